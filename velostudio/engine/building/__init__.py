@@ -1,0 +1,1 @@
+"""From known rows, an image and wells to an ensemble of velocity models."""

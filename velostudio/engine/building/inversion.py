@@ -1,0 +1,149 @@
+"""Fit log velocity to an image, keeping it blocky in depth and continuous along the dips.
+
+The absolute-value penalties are met by reweighted least squares. Each round is solved by conjugate
+gradients in a cosine basis, where the problem is nearly diagonal and long wavelengths converge
+as fast as short ones.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from velostudio.engine.building.structure import Dips
+from velostudio.engine.building.tie import STRETCH_SMOOTHING, Tie
+from velostudio.engine.building.wavelet import Convolution, convolution_matrix, reflectivity
+from velostudio.engine.filters import along, centred_difference, cosine_basis, smooth
+
+# Weights against a unit-variance image; chosen on procedural geology.
+_ALONG_DIP, _ALONG_DIP_SOFTENING = 55.0, 0.005
+_IN_DEPTH, _IN_DEPTH_SOFTENING = 8.0, 0.01
+_WHITE_FLOOR = 0.04
+_SOFTENING_BY_ROUND = (2.5, 1.5, 1.0)
+_STEPS_A_ROUND = 7
+
+
+class Inversion:
+    def __init__(self, image: Tensor, tie: Tie, dips: Dips, start: Tensor, known_rows: int, damping: float) -> None:
+        """`start` is log velocity; its first `known_rows` stay, and `damping` pulls the rest toward it."""
+        self.image, self.tie, self.start, self.damping = image, tie, start, damping
+        self.model = start.clone()
+        self.live = image.any(dim=0).float()
+        nz, ny, nx = start.shape
+        identity = torch.eye(nz, device=start.device)
+        self.step_down = torch.diff(identity, dim=0, append=identity[-1:])
+        self.slope_down = centred_difference(identity, 0)
+        self.lateral_axes = [axis for axis in (1, 2) if start.shape[axis] > 1]
+        self.half_slopes = {axis: sum(_neighbours(dips.slopes[axis - 1], axis)) / 4 for axis in self.lateral_axes}
+        self.lateral_trust = {axis: _ALONG_DIP * torch.rsqrt(1 + 4 * s * s) for axis, s in self.half_slopes.items()}
+
+        free = self.step_down[:, known_rows:].double()
+        vertical_wavenumber, vertical = torch.linalg.eigh(free.T @ free)
+        self.vertical_wavenumber = vertical_wavenumber.float()
+        self.vertical = torch.nn.functional.pad(vertical.T.float(), (known_rows, 0))
+        (self.inline, ky), (self.crossline, kx) = cosine_basis(ny, start.device), cosine_basis(nx, start.device)
+        self.lateral_wavenumber = ky[:, None] + kx
+        self._describe_noise()
+
+    def _describe_noise(self) -> None:
+        """Take the noise to share the wavelet's band, over a white floor that covers the tie's own errors."""
+        nz = len(self.start)
+        velocities = smooth(self.start, [STRETCH_SMOOTHING]).flatten(1)
+        picks = torch.linspace(0, velocities.shape[1] - 1, 8).long()
+        taps = torch.tensor(self.tie.wavelet.taps(velocities[:, picks].cpu().numpy().T)).to(self.start)
+        filters = convolution_matrix(taps)
+        band = (filters @ filters.mT).mean(dim=0)
+        covariance = band / band.diagonal().mean() + _WHITE_FLOOR * torch.eye(nz, device=band.device)
+        self.precision = torch.linalg.inv(covariance.double()).float() / self.tie.noise**2
+        response = filters @ (self.step_down @ self.vertical.T) / 2
+        self.image_curvature = (response * (self.precision @ response)).sum(dim=1).mean(dim=0)
+
+    def iterate(self) -> Iterator[float]:
+        """Improve `model`, yielding the share of the work that is done."""
+        for round_, softening in enumerate(_SOFTENING_BY_ROUND):
+            self._reweight(softening)
+            gradient = self._gradient(self.model, self.convolve(reflectivity(self.model)) - self.image)
+            residual = -gradient.add_(self.model - self.start, alpha=self.damping)
+            direction = self._precondition(residual)
+            size = _dot(residual, direction)
+            for step in range(1, _STEPS_A_ROUND + 1):
+                synthetic = self.convolve(along(self.step_down, direction, 0).mul_(self.sensitivity))
+                curvature = self._gradient(direction, synthetic).add_(direction, alpha=self.damping)
+                length = size / max(_dot(direction, curvature), 1e-30)
+                self.model.add_(direction, alpha=length)
+                if step < _STEPS_A_ROUND:
+                    residual.sub_(curvature, alpha=length)
+                    steepest = self._precondition(residual)
+                    size, previous = _dot(residual, steepest), size
+                    direction = steepest.add_(direction, alpha=size / max(previous, 1e-30))
+                yield (round_ + step / _STEPS_A_ROUND) / len(_SOFTENING_BY_ROUND)
+            self.model.clamp_(np.log(200), np.log(9000))
+
+    def zero_phase_image(self) -> Tensor:
+        """The image under its matched filter, at unit deviation: free of the wavelet's phase and polarity."""
+        matched = self._back_project(self.image)
+        return matched / matched.std()
+
+    def unexplained(self) -> Tensor:
+        """The change of log velocity asked for by what the model leaves of the image, trace by trace."""
+        misfit = self.image - self.convolve(reflectivity(self.model))
+        spectrum = along(self.vertical @ self.step_down.T / 2, self._back_project(misfit), 0)
+        curvature = self.image_curvature + 100 * self.vertical_wavenumber + 100
+        return along(self.vertical.T / curvature, spectrum, 0)
+
+    def expected_error(self) -> float:
+        """The posterior deviation of log velocity, were the last round's problem diagonal."""
+        return float(self.inverse_diagonal.mean().sqrt())
+
+    def _reweight(self, softening: float) -> None:
+        self.convolve = Convolution(self.tie.wavelet, smooth(self.model, [STRETCH_SMOOTHING]))
+        self.sensitivity = (1 - reflectivity(self.model) ** 2) / 2
+        steps = along(self.step_down, self.model, 0)
+        self.vertical_weight = _IN_DEPTH * torch.rsqrt(steps * steps + (softening * _IN_DEPTH_SOFTENING) ** 2)
+        slope = along(self.slope_down, self.model, 0)
+        self.lateral_weight = {
+            axis: self.lateral_trust[axis] * torch.rsqrt(self._along_dip(self.model, slope, axis) ** 2 + (softening * _ALONG_DIP_SOFTENING) ** 2)
+            for axis in self.lateral_axes
+        }
+        lateral = np.mean([float(weight.mean()) for weight in self.lateral_weight.values()] or [0])
+        vertical = self.image_curvature + self.vertical_weight.mean() * self.vertical_wavenumber + self.damping
+        self.inverse_diagonal = 1 / (vertical[:, None, None] + lateral * self.lateral_wavenumber)
+
+    def _along_dip(self, model: Tensor, slope: Tensor, axis: int) -> Tensor:
+        near, far = _neighbours(model, axis)
+        return (far - near).addcmul_(self.half_slopes[axis], torch.add(*_neighbours(slope, axis)))
+
+    def _back_project(self, image: Tensor) -> Tensor:
+        return self.convolve.adjoint(along(self.precision, image, 0).mul_(self.live))
+
+    def _gradient(self, model: Tensor, image_misfit: Tensor) -> Tensor:
+        """Of the image term, given its misfit, and of the two roughness terms at `model`."""
+        by_step = self._back_project(image_misfit).mul_(self.sensitivity)
+        by_step.addcmul_(along(self.step_down, model, 0), self.vertical_weight)
+        gradient = along(self.step_down.T, by_step, 0)
+        slope = along(self.slope_down, model, 0)
+        by_slope = by_step.zero_()
+        for axis in self.lateral_axes:
+            force = self._along_dip(model, slope, axis).mul_(self.lateral_weight[axis])
+            near, far = _neighbours(gradient, axis)
+            near.sub_(force)
+            far.add_(force)
+            for side in _neighbours(by_slope, axis):
+                side.addcmul_(force, self.half_slopes[axis])
+        return gradient.add_(along(self.slope_down.T, by_slope, 0))
+
+    def _precondition(self, residual: Tensor) -> Tensor:
+        spectrum = along(self.crossline, along(self.inline, along(self.vertical, residual, 0), 1), 2)
+        spectrum *= self.inverse_diagonal
+        return along(self.vertical.T, along(self.inline.T, along(self.crossline.T, spectrum, 2), 1), 0)
+
+
+def _neighbours(cube: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+    """Views of each trace, and of the next one along `axis`."""
+    pairs = cube.shape[axis] - 1
+    return cube.narrow(axis, 0, pairs), cube.narrow(axis, 1, pairs)
+
+
+def _dot(first: Tensor, second: Tensor) -> float:
+    return float(torch.dot(first.flatten(), second.flatten()))

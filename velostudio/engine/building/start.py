@@ -1,0 +1,40 @@
+"""The starting model: a depth trend, bent to the wells and joined to the known rows."""
+
+import torch
+from torch import Tensor
+
+from velostudio.engine.building.evidence import Evidence
+from velostudio.engine.filters import smooth
+
+_GRADIENT = 1.0
+"""Of velocity just below the known rows, in m/s per metre, when nothing else says."""
+_COMPACTED = 6000.0
+_WELL_TREND_ROWS = 14
+_JOIN_ROWS = 8
+
+
+def depth_trend(evidence: Evidence) -> Tensor:
+    """Log velocity without layering: the migration velocity, or else compaction fitted to the wells."""
+    if evidence.background is not None:
+        return evidence.background.log()
+    known, rows = evidence.known, evidence.rows
+    top = known[-3:].mean()
+    headroom = (_COMPACTED - top).clamp(min=300)
+    below = (torch.arange(rows, device=known.device) - len(known) + 1).clamp(min=0) * evidence.dz
+    trend = torch.log(top + headroom * (1 - torch.exp(-_GRADIENT * below / headroom)))
+    trend[: len(known)] = known.log().mean(dim=(1, 2))
+    if evidence.logs:
+        misfits = torch.stack([log.by_row(log.velocity.log(), rows) - trend for log in evidence.logs], dim=1)
+        total, count = misfits.nansum(dim=1), misfits.isfinite().sum(dim=1).float()
+        # The wide average takes over beyond the ends of the logs.
+        sums = [smooth(x, [_WELL_TREND_ROWS / 2]) + 0.05 * smooth(x, [4 * _WELL_TREND_ROWS]) for x in (total, count)]
+        trend = trend + sums[0] / (sums[1] + 0.005)
+    return trend[:, None, None].expand(evidence.shape)
+
+
+def join_to_known(log_velocity: Tensor, known: Tensor) -> Tensor:
+    """Put in the known rows, and let the step under them die away downward."""
+    count = len(known)
+    step = smooth(known[-1].log() - log_velocity[count - 1], [1.5, 1.5])
+    below = torch.arange(1, len(log_velocity) - count + 1, device=known.device)[:, None, None]
+    return torch.cat([known.log(), log_velocity[count:] + step * torch.exp(-below / _JOIN_ROWS)])

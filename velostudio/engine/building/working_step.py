@@ -1,0 +1,65 @@
+"""Work at a depth step that suits the image's wavelength, whatever the data's own sampling."""
+
+import torch
+from torch import Tensor
+
+from velostudio.engine.building.evidence import Evidence, Log
+from velostudio.engine.building.start import depth_trend
+from velostudio.engine.building.tie import dominant_frequency
+from velostudio.engine.filters import along
+
+_SHORTEST_PERIOD = 6.0
+"""In working rows at 3000 m/s. The network was trained on periods from 4 to 12."""
+_FINEST_STEP_WITHOUT_IMAGE = 16.0
+_MOST_ROWS = 1024
+_FEWEST_ROWS = 32
+
+
+class WorkingStep:
+    """Every `factor`-th row of `fine`, counted so that the last known row is one of them."""
+
+    def __init__(self, fine: Evidence) -> None:
+        self.fine = fine
+        if fine.image is not None and fine.image.any():
+            wanted = 1 / dominant_frequency(fine.image / fine.image.abs().max(), depth_trend(fine)) / _SHORTEST_PERIOD
+        else:
+            wanted = _FINEST_STEP_WITHOUT_IMAGE / fine.dz
+        self.factor = max(1, min(int(wanted), fine.rows // _FEWEST_ROWS), -(-fine.rows // _MOST_ROWS))
+        self.rows = torch.arange(fine.rows, device=fine.known.device)
+        self.kept = torch.arange((len(fine.known) - 1) % self.factor, fine.rows + self.factor - 1, self.factor).to(self.rows)
+
+    def coarse(self) -> Evidence:
+        fine, factor = self.fine, self.factor
+        if factor == 1:
+            return fine
+        distance = (self.rows - self.kept[:, None].clamp(max=fine.rows - 1)) / factor
+        box = (0.5 + (0.5 - distance.abs()) * factor).clamp(0, 1)
+        # A reflector is recorded at the row above it, which is half a working row away and not half a fine one.
+        lag = distance - (factor - 1) / (2 * factor)
+        lanczos = torch.sinc(lag) * torch.sinc(lag / 4) * (lag.abs() < 4)
+
+        def average(weights: Tensor, cube: Tensor) -> Tensor:
+            return along(weights / weights.sum(dim=1, keepdim=True), cube, 0)
+
+        known_rows = int((self.kept < len(fine.known)).sum())
+        return Evidence(
+            1 / average(box[:known_rows, : len(fine.known)], 1 / fine.known),
+            len(self.kept),
+            fine.dz * factor,
+            None if fine.image is None else along(lanczos / factor, fine.image, 0),
+            None if fine.background is None else 1 / average(box, 1 / fine.background),
+            tuple(self._coarse_log(log) for log in fine.logs),
+        )
+
+    def _coarse_log(self, log: Log) -> Log:
+        cells = log.cells.clone()
+        cells[:, 0] = ((cells[:, 0] - self.kept[0]) / self.factor + 0.5).floor().clamp(0, len(self.kept) - 1)
+        cells, cell = cells.unique(dim=0, return_inverse=True)
+        return Log(cells, torch.bincount(cell) / torch.bincount(cell, 1 / log.velocity), log.error)
+
+    def to_fine(self, cube: Tensor) -> Tensor:
+        if self.factor == 1:
+            return cube
+        position = ((self.rows - self.kept[0]) / self.factor).clamp(min=0)
+        above = position.long()
+        return torch.lerp(cube[above], cube[(above + 1).clamp(max=len(cube) - 1)], (position - above)[:, None, None])

@@ -1,0 +1,1 @@
+"""Procedural geology, simulated surveys and the training loop."""

@@ -1,0 +1,1 @@
+"""SEG-Y, read through a memory map and written in blocks."""

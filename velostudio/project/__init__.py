@@ -1,0 +1,1 @@
+"""The open study, and the jobs that join files to the engine. No Qt."""

@@ -1,0 +1,39 @@
+"""Where a study that has no project file yet is kept."""
+
+import shutil
+import uuid
+from datetime import datetime
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from velostudio.formats.kinds import PROJECT_SUFFIX
+from velostudio.project.storage import data_folder
+
+KEPT = 5
+
+
+def autosaves() -> list[Path]:
+    """Newest first."""
+    return sorted(_folder().glob(f"*{PROJECT_SUFFIX}"), key=lambda path: path.stat().st_mtime, reverse=True)
+
+
+def new_autosave() -> Path:
+    """A fresh name, for which the oldest autosaves make room."""
+    for old in autosaves()[KEPT - 1 :]:
+        discard(old)
+    _folder().mkdir(parents=True, exist_ok=True)
+    return _folder() / f"{datetime.now():%Y-%m-%d %H.%M} {uuid.uuid4().hex[:4]}{PROJECT_SUFFIX}"
+
+
+def is_autosave(path: Path) -> bool:
+    return path.parent == _folder()
+
+
+def discard(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    shutil.rmtree(data_folder(path), ignore_errors=True)
+
+
+def _folder() -> Path:
+    return user_data_path("velostudio", appauthor=False) / "autosave"

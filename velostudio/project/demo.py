@@ -1,0 +1,40 @@
+"""A generated survey with a known answer."""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+import numpy as np
+
+from velostudio.engine.progress import Progress
+from velostudio.project.items import Item, Pick
+from velostudio.project.state import State
+from velostudio.survey.grid import Grid
+from velostudio.survey.volume import Volume
+
+_SEED = 20
+_WELLS = ((0.5, 0.22), (0.2, 0.7), (0.82, 0.8))
+
+
+def demo_state(shape: tuple[int, int, int] = (128, 96, 128)) -> Generator[Progress, None, State]:
+    yield Progress("Making the demo survey", 0)
+    from velostudio.engine.training.geology import random_earth
+    from velostudio.engine.training.imaging import depth_image, migration_velocity, random_wavelet
+
+    rng = np.random.default_rng(_SEED)
+    earth = random_earth(rng, shape)
+    yield Progress("Making the demo survey", 0.5)
+    grid = Grid.regular(shape, (20, 25, 25))
+    grid = replace(grid, inlines=grid.inlines + 400, crosslines=grid.crosslines + 1200, x=grid.x + 510_000, y=grid.y + 6_420_000, located=True)
+    cubes = {
+        "Seismic image": depth_image(earth, rng, random_wavelet(rng), noise=0.25, flaws=0),
+        "True velocity": earth.velocity,
+        "Migration velocity": migration_velocity(earth, rng),
+    }
+    state = State()
+    for name, cube in cubes.items():
+        state = state.adding(Item(name, Volume(name, grid, cube.numpy()), is_velocity="velocity" in name))
+    for share in _WELLS:
+        trace = int(share[0] * shape[1]), int(share[1] * shape[2])
+        pick = Pick(float(grid.x[trace]), float(grid.y[trace]), state.default_log_source())
+        state = state.adding(Item(state.unused_name("Well"), pick))
+    return state.configured(members=20)

@@ -1,0 +1,106 @@
+"""Write volumes and results, whole or cropped, resampled or in the other domain."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from velostudio.engine.analysis.depth_conversion import MOST_ROWS, convert_domain
+from velostudio.engine.progress import Progress, relay
+from velostudio.formats import hdf5
+from velostudio.formats.files import atomic_write
+from velostudio.formats.units import z_unit
+from velostudio.formats.volumes import write_volume
+from velostudio.survey.ensemble import Ensemble
+from velostudio.survey.errors import InputError
+from velostudio.survey.grid import Domain
+from velostudio.survey.resampling import match_rows
+from velostudio.survey.volume import Volume
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Reshaping:
+    """Ranges are inclusive. `z` and `step` are in the output's metres, feet or milliseconds."""
+
+    inlines: Range | None = None
+    crosslines: Range | None = None
+    z: Range | None = None
+    step: float | None = None
+    to: Domain | None = None
+    velocity: Volume | None = None
+    """What to convert through; a volume of velocities can serve for itself."""
+
+
+def reshaped(volume: Volume, how: Reshaping, is_velocity: bool) -> Volume:
+    if how.step is not None and how.step <= 0:
+        raise InputError(f"the new sample interval must be positive, not {how.step:g}")
+    grid = volume.grid
+    volume = _cropped(volume, slice(None), _within(grid.inlines, how.inlines, "inline"), _within(grid.crosslines, how.crosslines, "crossline"))
+    unit = z_unit(how.to or grid.domain, grid.feet)
+    if how.to and how.to != grid.domain:
+        if how.velocity is None and not is_velocity:
+            raise InputError(f"{volume.name}: converting it to {how.to} needs a velocity volume (--velocity)")
+        volume = convert_domain(volume, how.velocity or volume, how.to, how.step and how.step * unit, is_velocity)
+    elif how.step:
+        rows = int((grid.z_end - grid.z_start) / (how.step * unit) + 1e-6) + 1
+        if rows > MOST_ROWS:
+            raise InputError(f"{volume.name}: that interval gives {rows:,} samples a trace, and the limit is {MOST_ROWS:,}")
+        target = replace(volume.grid, z_step=how.step * unit, rows=rows)
+        harmonic = is_velocity and grid.domain == "depth"
+        volume = Volume(volume.name, target, match_rows(volume.velocities() if is_velocity else volume.read(), grid, target, harmonic))
+    return _cropped(volume, _within(volume.grid.z / unit, how.z, "z"), slice(None), slice(None))
+
+
+def _within(axis: np.ndarray, limits: Range | None, name: str) -> slice:
+    if limits is None:
+        return slice(None)
+    inside = np.flatnonzero((axis >= min(limits) - 1e-6) & (axis <= max(limits) + 1e-6))
+    if len(inside) == 0:
+        raise InputError(f"{name} {limits[0]:g} to {limits[1]:g} is outside the volume's {axis[0]:g} to {axis[-1]:g}")
+    return slice(int(inside[0]), int(inside[-1]) + 1)
+
+
+def _cropped(volume: Volume, rows: slice, inlines: slice, crosslines: slice) -> Volume:
+    grid = volume.grid.cropped(rows, inlines, crosslines)
+    return volume if grid.shape == volume.grid.shape else Volume(volume.name, grid, volume.read((rows, inlines, crosslines)))
+
+
+def export_volume(
+    volume: Volume, path: Path, how: Reshaping, is_velocity: bool, provenance: Sequence[str] = ()
+) -> Generator[Progress, None, Path]:
+    yield Progress("Exporting", 0)
+    lines = [*(provenance or [f"QUANTITY: {'VELOCITY IN M/S' if is_velocity else 'AS IN THE SOURCE'}", f"SOURCE: {volume.name}"])]
+    if how.to and how.to != volume.grid.domain:
+        lines.append(f"CONVERTED TO {how.to.upper()} THROUGH: {(how.velocity or volume).name}")
+    lines.append(f"VELOSTUDIO VERSION: {version('velostudio')}")
+    yield from relay(write_volume(reshaped(volume, how, is_velocity), path, lines), lambda share: Progress("Exporting", share))
+    return path
+
+
+def export_cube(ensemble: Ensemble, cube: str, path: Path, how: Reshaping) -> Generator[Progress, None, Path]:
+    """A spread is converted to time through the mean, and a velocity through itself."""
+    yield Progress("Exporting", 0)
+    volume = ensemble.cube(cube)
+    is_velocity = volume.name not in ("std", "error")
+    if how.velocity is None and not is_velocity:
+        how = replace(how, velocity=ensemble.cube("mean"))
+    request = {**ensemble.request, "members": len(ensemble)}
+    provenance = [
+        f"QUANTITY: INTERVAL VELOCITY IN M/S. CUBE: {volume.name.upper()} OF AN ENSEMBLE",
+        *(f"{key.upper()}: {', '.join(value) if isinstance(value, list) else value}" for key, value in request.items() if value != []),
+    ]
+    return (yield from export_volume(volume, path, how, is_velocity, provenance))
+
+
+def result_bytes(cells: int, members: int) -> int:
+    return 4 * cells * (members + 4)
+
+
+def save_result(ensemble: Ensemble, path: Path) -> Generator[Progress, None, Path]:
+    with atomic_write(path, result_bytes(int(np.prod(ensemble.grid.shape)), len(ensemble))) as partial:
+        yield from relay(hdf5.write_result(ensemble, partial), lambda share: Progress("Saving", share))
+    return path

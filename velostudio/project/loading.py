@@ -1,0 +1,45 @@
+"""Read files as what they are for."""
+
+from pathlib import Path
+
+from velostudio.engine.analysis.depth_conversion import interval_velocity
+from velostudio.formats import hdf5
+from velostudio.formats.arrays import IMAGE_KEYS, VELOCITY_KEYS
+from velostudio.formats.files import naming
+from velostudio.formats.options import ReadOptions
+from velostudio.formats.units import in_metres_per_second, looks_like_velocity
+from velostudio.formats.volumes import read_volume
+from velostudio.survey.ensemble import Ensemble
+from velostudio.survey.volume import Volume
+
+
+def read_velocity(path: Path, options: ReadOptions) -> Volume:
+    """Interval velocities in m/s."""
+    volume = read_volume(path, options, VELOCITY_KEYS)
+    with naming(path):
+        return as_velocity(volume, options)
+
+
+def as_velocity(volume: Volume, options: ReadOptions) -> Volume:
+    volume = in_metres_per_second(volume, options)
+    if options.velocity_kind is None or options.velocity_kind == "interval":
+        return volume
+    return interval_velocity(volume, options.velocity_kind)
+
+
+def read_image(path: Path, options: ReadOptions) -> Volume:
+    return read_volume(path, options, IMAGE_KEYS)
+
+
+def read_for_conversion(path: Path, options: ReadOptions, needs_meaning: bool) -> tuple[Volume, bool]:
+    """The volume, and whether it is velocities. A mere change of format leaves the values as they are."""
+    volume = read_volume(path, options)
+    if options.velocity_unit or options.velocity_kind or (needs_meaning and looks_like_velocity(volume)):
+        with naming(path):
+            return as_velocity(volume, options), True
+    return volume, False
+
+
+def read_result(path: Path) -> Ensemble:
+    with naming(path):
+        return hdf5.read_result(path)

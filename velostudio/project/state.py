@@ -1,0 +1,158 @@
+"""Everything that a study holds, as one immutable value. Undo is keeping the earlier ones."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from velostudio.project.items import Item, Pick
+from velostudio.survey.ensemble import Ensemble
+from velostudio.survey.errors import InputError
+from velostudio.survey.grid import Grid
+from velostudio.survey.request import BuildRequest
+from velostudio.survey.volume import Volume
+from velostudio.survey.well import SMOOTH_LOG_ERROR, Well
+
+Data = TypeVar("Data")
+ROLES = {"prior": "Prior", "image": "Image", "background": "Migration velocity", "reference": "Reference"}
+_ROLE_HINTS = {"prior": "prior|shallow", "background": "backg|mig|smooth|start|tomo|init", "reference": "ref|true|truth"}
+_DEFAULT_KNOWN_ROWS = 16
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A request with a name, and with items' ids in place of their data."""
+
+    name: str = "Base"
+    roles: Mapping[str, str] = field(default_factory=dict)
+    wells: tuple[str, ...] = ()
+    prior_depth: float | None = None
+    members: int = 50
+    seed: int = 0
+    result: str | None = None
+    built_from: str = ""
+    """The `signature` at the time of the result."""
+
+
+@dataclass(frozen=True)
+class State:
+    items: tuple[Item, ...] = ()
+    scenarios: tuple[Scenario, ...] = (Scenario(),)
+    current: int = 0
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.scenarios[self.current]
+
+    def item(self, item_id: str) -> Item:
+        return {item.id: item for item in self.items}[item_id]
+
+    def of_type(self, kind: type[Data]) -> Iterator[tuple[Item, Data]]:
+        return ((item, item.data) for item in self.items if isinstance(item.data, kind))
+
+    def volume(self, item_id: str | None) -> Volume | None:
+        return next((volume for item, volume in self.of_type(Volume) if item.id == item_id), None)
+
+    def result(self, scenario: Scenario) -> Ensemble | None:
+        return next((ensemble for item, ensemble in self.of_type(Ensemble) if item.id == scenario.result), None)
+
+    @property
+    def grid(self) -> Grid | None:
+        """The traces that the current scenario's result will have."""
+        volume = self.volume(self.scenario.roles.get("image")) or self.volume(self.scenario.roles.get("prior"))
+        return volume.grid if volume else None
+
+    @property
+    def wells(self) -> list[Item]:
+        return [item for item in self.items if isinstance(item.data, Well | Pick)]
+
+    def well(self, item: Item) -> Well:
+        """A picked log is exact only if it comes from a reference that looks like geology."""
+        if isinstance(item.data, Well):
+            return item.data
+        assert isinstance(item.data, Pick)
+        source = self.item(item.data.log_from)
+        assert isinstance(source.data, Volume)
+        is_reference = any(scenario.roles.get("reference") == source.id for scenario in self.scenarios)
+        error = 0.0 if is_reference and not source.is_smooth else SMOOTH_LOG_ERROR
+        return Well.through(source.data, item.data.x, item.data.y, item.name, error)
+
+    def default_log_source(self) -> str:
+        roles = self.scenario.roles
+        chosen = roles.get("reference") or roles.get("background") or roles.get("prior")
+        if chosen is None:
+            raise InputError("A well needs a velocity volume to take its log from. Open one first.")
+        return chosen
+
+    def request(self, scenario: Scenario) -> BuildRequest:
+        prior, image, background, reference = (self.volume(scenario.roles.get(role)) for role in ROLES)
+        if prior is None or scenario.prior_depth is None:
+            raise InputError("Give a velocity volume in depth the role Prior first.")
+        wells = [self.well(self.item(item_id)) for item_id in scenario.wells]
+        return BuildRequest(prior, scenario.prior_depth, image, background, wells, reference, scenario.members, scenario.seed)
+
+    def signature(self, scenario: Scenario) -> str:
+        def contents(item: Item) -> list[int]:
+            return [item.fingerprint, *(contents(self.item(item.data.log_from)) if isinstance(item.data, Pick) else [])]
+
+        roles = [(role, contents(self.item(item_id))) for role, item_id in sorted(scenario.roles.items())]
+        wells = sorted(contents(self.item(item_id)) for item_id in scenario.wells)
+        return repr((roles, wells, scenario.prior_depth, scenario.members, scenario.seed))
+
+    def is_stale(self, scenario: Scenario) -> bool:
+        return bool(scenario.result and scenario.built_from) and scenario.built_from != self.signature(scenario)
+
+    def configured(self, index: int | None = None, **changes: Any) -> "State":
+        """With changes to one scenario, the current one by default."""
+        index = self.current if index is None else index
+        return replace(self, scenarios=tuple(replace(s, **changes) if n == index else s for n, s in enumerate(self.scenarios)))
+
+    def with_role(self, role: str, item_id: str | None) -> "State":
+        roles = {key: value for key, value in {**self.scenario.roles, role: item_id}.items() if value}
+        state = self.configured(roles=roles)
+        prior = state.volume(roles.get("prior"))
+        if prior is None or prior.grid.domain != "depth":
+            return state
+        grid, depth = prior.grid, state.scenario.prior_depth
+        if depth is None or not grid.z_start <= depth <= grid.z_end:
+            depth = float(grid.z[min(max(_DEFAULT_KNOWN_ROWS, grid.rows // 16), max(grid.rows // 2, 1)) - 1])
+        return state.configured(prior_depth=depth)
+
+    def adding(self, item: Item) -> "State":
+        """With `item`, in the roles that its name and contents suggest."""
+        state = replace(self, items=(*self.items, item))
+        if isinstance(item.data, Well | Pick):
+            return state.configured(wells=(*self.scenario.wells, item.id))
+        if isinstance(item.data, Ensemble):
+            return state.configured(result=item.id, built_from="")
+        if not isinstance(item.data, Volume):
+            return state
+        hinted = [role for role, hint in _ROLE_HINTS.items() if item.is_velocity and re.search(hint, item.name.lower())][:1]
+        guessed = ["prior", *(hinted or ["background" if item.is_smooth else "reference"])] if item.is_velocity else ["image"]
+        for role in guessed:
+            if role in hinted or role not in state.scenario.roles:
+                state = state.with_role(role, item.id)
+        return state
+
+    def replacing(self, item: Item) -> "State":
+        """With `item` in place of the one that has its id."""
+        state = replace(self, items=tuple(item if old.id == item.id else old for old in self.items))
+        return state.with_role("prior", state.scenario.roles.get("prior"))
+
+    def without(self, item_id: str) -> "State":
+        """Also drops the wells that were picked from it."""
+        gone = {item_id, *(item.id for item, pick in self.of_type(Pick) if pick.log_from == item_id)}
+        scenarios = [
+            replace(
+                scenario,
+                roles={role: held for role, held in scenario.roles.items() if held not in gone},
+                wells=tuple(well for well in scenario.wells if well not in gone),
+                result=None if scenario.result in gone else scenario.result,
+            )
+            for scenario in self.scenarios
+        ]
+        return State(tuple(item for item in self.items if item.id not in gone), tuple(scenarios), self.current)
+
+    def unused_name(self, stem: str) -> str:
+        taken = {item.name for item in self.items} | {scenario.name for scenario in self.scenarios}
+        return next(name for number in range(1, len(taken) + 2) if (name := f"{stem} {number}") not in taken)

@@ -1,0 +1,146 @@
+"""The open study: its state, the history of it, and where the user is looking."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from psygnal import Signal
+
+from velostudio.project.items import Item, Pick, Source
+from velostudio.project.state import State
+from velostudio.survey.ensemble import Ensemble
+from velostudio.survey.grid import Grid
+from velostudio.survey.well import Well
+
+Index = tuple[int, int, int]
+_UNDO_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """A world position, so that it means the same on every grid. None stands for the middle."""
+
+    xy: tuple[float, float] | None = None
+    depth: float | None = None
+    time: float | None = None
+
+    def on(self, grid: Grid) -> Index:
+        index = np.array(grid.shape) // 2
+        z = self.depth if grid.domain == "depth" else self.time
+        if z is not None:
+            index[0] = round((z - grid.z_start) / grid.z_step)
+        if self.xy is not None:
+            inline, crossline, outside = grid.locate(*self.xy)
+            if outside < max(grid.bins) * max(grid.live.shape):
+                index[1:] = np.rint([inline, crossline])
+        row, y, x = np.clip(index, 0, np.array(grid.shape) - 1).tolist()
+        return row, y, x
+
+    def moved(self, grid: Grid, index: Index) -> "Cursor":
+        row, y, x = np.clip(index, 0, np.array(grid.shape) - 1)
+        moved = replace(self, xy=(float(grid.x[y, x]), float(grid.y[y, x])))
+        return replace(moved, depth=float(grid.z[row])) if grid.domain == "depth" else replace(moved, time=float(grid.z[row]))
+
+
+class Study:
+    changed = Signal()
+    cursor_moved = Signal()
+    preview_changed = Signal()
+
+    def __init__(self) -> None:
+        self.state = State()
+        self.cursor = Cursor()
+        self.path: Path | None = None
+        self.view: dict[str, Any] = {}
+        """Whatever the window wants saved with the project."""
+        self.preview: Ensemble | None = None
+        """The run in progress."""
+        self._undone: list[State] = []
+        self._history: deque[State] = deque(maxlen=_UNDO_STEPS)
+
+    def apply(self, state: State) -> None:
+        """One step of undo."""
+        if state != self.state:
+            self._history.append(self.state)
+            self._undone.clear()
+            self._show(state)
+
+    def reset(self, state: State, cursor: Cursor, view: dict[str, Any], path: Path | None) -> None:
+        self._history.clear()
+        self._undone.clear()
+        self.cursor, self.view, self.path = cursor, view, path
+        self._show(state)
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._undone)
+
+    def undo(self) -> None:
+        if self._history:
+            self._undone.append(self.state)
+            self._show(self._history.pop())
+
+    def redo(self) -> None:
+        if self._undone:
+            self._history.append(self.state)
+            self._show(self._undone.pop())
+
+    def _show(self, state: State) -> None:
+        self.state = state
+        self.changed.emit()
+
+    def add(self, *items: Item) -> None:
+        state = self.state
+        for item in items:
+            state = state.adding(item)
+        self.apply(state)
+
+    def configure(self, **changes: Any) -> None:
+        self.apply(self.state.configured(**changes))
+
+    def move_cursor(self, grid: Grid, index: Index) -> None:
+        cursor = self.cursor.moved(grid, index)
+        if cursor != self.cursor:
+            self.cursor = cursor
+            self.cursor_moved.emit()
+
+    def pick_well(self, x: float, y: float) -> Item:
+        item = Item(self.state.unused_name("Well"), Pick(x, y, self.state.default_log_source()))
+        self.state.well(item)
+        self.add(item)
+        return item
+
+    def move_well(self, item: Item, x: float, y: float) -> None:
+        if isinstance(item.data, Well):
+            source = item.source and Source(item.source.path, replace(item.source.options, x=x, y=y, inline=None, crossline=None))
+            item = replace(item, data=item.data.moved_to(x, y), source=source)
+        elif isinstance(item.data, Pick):
+            item = replace(item, data=replace(item.data, x=x, y=y))
+            self.state.well(item)
+        self.apply(self.state.replacing(item))
+
+    def show_preview(self, ensemble: Ensemble | None) -> None:
+        self.preview = ensemble
+        self.preview_changed.emit()
+
+    def keep_result(self, scenario_name: str, ensemble: Ensemble, built_from: str) -> None:
+        """Earlier results stay in the study until the user removes them."""
+        state = self.state
+        item = Item(state.unused_name(f"{scenario_name} run"), ensemble)
+        state = replace(state, items=(*state.items, item))
+        for index, scenario in enumerate(state.scenarios):
+            if scenario.name == scenario_name:
+                state = state.configured(index, result=item.id, built_from=built_from)
+        self.preview = None
+        self.apply(state)
+
+    @property
+    def ensemble(self) -> Ensemble | None:
+        """The one to show."""
+        return self.state.result(self.state.scenario) if self.preview is None else self.preview

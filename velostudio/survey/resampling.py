@@ -1,0 +1,94 @@
+"""Move values between grids, by world position."""
+
+import itertools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from velostudio.survey.errors import InputError
+from velostudio.survey.grid import Floats, Grid
+from velostudio.survey.volume import Samples
+
+_CHUNK_VALUES = 2_000_000
+
+
+def resample_rows(values: Samples, rows: Floats, harmonic: bool = False, outside: float | None = None) -> Samples:
+    """Each trace at fractional `rows`, which are one vector for all traces or one for each.
+
+    A coarser output averages, so it neither aliases an image nor, with `harmonic`, changes a travel
+    time; a finer one interpolates. Beyond the ends the result is `outside`, or else the end value.
+    """
+    count = len(values)
+    traces, rows = values.reshape(count, -1), rows.reshape(len(rows), -1)
+    output = np.empty((len(rows), traces.shape[1]), np.float32)
+    chunk = max(1, _CHUNK_VALUES // max(count, len(rows)))
+    for first in range(0, traces.shape[1], chunk):
+        part = np.s_[:, first : first + chunk]
+        source = 1 / traces[part].astype(np.float64) if harmonic else traces[part].astype(np.float64)
+        centres = np.nan_to_num(rows if rows.shape[1] == 1 else rows[part])
+        width = np.maximum(np.gradient(centres, axis=0), 1) if len(rows) > 1 else 1.0
+        above = np.cumsum(source, axis=0) - source
+        integrals = []
+        for edge in (centres + 0.5 - width / 2, centres + 0.5 + width / 2):
+            cell = np.floor(edge).astype(np.int64).clip(0, count - 1)
+            integrals.append(np.take_along_axis(above, cell, 0) + (edge - cell) * np.take_along_axis(source, cell, 0))
+        mean = (integrals[1] - integrals[0]) / width
+        mean = 1 / mean if harmonic else mean
+        if outside is not None:
+            mean = np.where(((centres < -0.5) | (centres > count - 0.5)) & np.isfinite(mean), outside, mean)
+        output[part] = mean
+    return output.reshape(len(rows), *values.shape[1:])
+
+
+def match_rows(values: Samples, source: Grid, target: Grid, harmonic: bool, outside: float | None = None) -> Samples:
+    """`values`, which may stop short of the source's base, at the target's depths or times."""
+    rows = (target.z + source.datum - target.datum - source.z_start) / source.z_step
+    if len(rows) <= len(values) and np.allclose(rows, np.arange(len(rows)), atol=1e-3):
+        return values[: len(rows)]
+    return resample_rows(values, rows, harmonic, outside)
+
+
+def match_traces(values: Samples, source: Grid, target: Grid, name: str) -> Samples:
+    """`values` at the target's traces, interpolated between live ones; NaN where the source has none."""
+    both_located = source.located and target.located
+    if source.same_traces(target) if both_located else source.live.shape == target.live.shape:
+        return values
+    if both_located:
+        inline, crossline, distance = source.locate(target.x, target.y)
+        inside = distance <= max(source.bins)
+    elif source.live.size == 1:
+        return np.broadcast_to(values, (len(values), *target.live.shape))
+    else:
+        raise InputError(
+            f"{name}: its {source.shape[1]} x {source.shape[2]} traces cannot be matched to the other volume's "
+            f"{target.shape[1]} x {target.shape[2]}, because one of the two has no coordinates"
+        )
+    live = np.isfinite(values).any(axis=0)
+    total = np.zeros((len(values), *target.live.shape), np.float32)
+    weight_sum = np.zeros(target.live.shape, np.float32)
+    corners = (_bracket(index, size) for index, size in zip((inline, crossline), live.shape, strict=True))
+    for (y, y_weight), (x, x_weight) in itertools.product(*corners):
+        weight = (y_weight * x_weight * (live[y, x] & inside)).astype(np.float32)
+        total += np.where(weight > 0, values[:, y, x], 0) * weight
+        weight_sum += weight
+    covered = weight_sum >= 0.5
+    if not covered.any():
+        raise InputError(f"{name}: it does not overlap the other volume; check that they use the same coordinate system")
+    return total / np.where(covered, weight_sum, np.float32(np.nan))
+
+
+def _bracket(index: Floats, size: int) -> list[tuple[NDArray[np.int64], Floats]]:
+    """The two traces around each fractional index, with their weights."""
+    index = index.clip(0, size - 1)
+    before = index.astype(np.int64)
+    return [(before, 1 - (index - before)), (np.minimum(before + 1, size - 1), index - before)]
+
+
+def fill_dead_traces(values: Samples) -> Samples:
+    """Copy the nearest live trace into each NaN one."""
+    from scipy.ndimage import distance_transform_edt
+
+    dead = np.isnan(values[0])
+    if not dead.any():
+        return values
+    return values[:, *distance_transform_edt(dead, return_distances=False, return_indices=True)]

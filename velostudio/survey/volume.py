@@ -1,0 +1,79 @@
+"""A cube of values on a grid."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from velostudio.survey.errors import InputError
+from velostudio.survey.grid import Grid
+
+Samples = NDArray[np.float32]
+SLOWEST, FASTEST = 100.0, 10_000.0
+"""The range of m/s that is accepted as a velocity."""
+
+
+class Cube(Protocol):
+    """An array, or a file that can be sliced like one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, key: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    name: str
+    grid: Grid
+    values: Cube
+    """(z, inline, crossline), with NaN on dead traces."""
+    scale: float = 1.0
+    """From `values` to SI units."""
+    notes: tuple[str, ...] = ()
+    """What was assumed in reading it, for the user to check."""
+
+    @property
+    def all_notes(self) -> list[str]:
+        spacing = f"it gives no sample spacing, so {self.grid.z_step * self.grid.z_display_scale:g} is assumed (--spacing)"
+        return [*self.notes, *([spacing] if self.grid.spacing_assumed else [])]
+
+    def read(self, key: Any = np.s_[:]) -> Samples:
+        """A part of the volume, or all of it. Do not write to it: it may be the volume's own memory."""
+        values = np.asarray(self.values[key], dtype=np.float32)
+        return values if self.scale == 1 else values * np.float32(self.scale)
+
+    def sample(self) -> Samples:
+        """The finite values of at most about 2,500 evenly spread traces."""
+        strides = [max(1, size // (2500 if self.grid.is_line else 50)) for size in self.grid.live.shape]
+        values = self.read(np.s_[:, :: strides[0], :: strides[1]])
+        return values[np.isfinite(values)]
+
+    def require_depth(self) -> None:
+        if self.grid.domain is None:
+            raise InputError(f"{self.name}: the file does not say whether it is in depth or time; set its domain (--domain)")
+        if self.grid.domain == "time":
+            raise InputError(
+                f"{self.name}: the file says that it is in time. Convert it to depth, "
+                "or if that is wrong, set its domain (--domain depth)"
+            )
+
+    def velocities(self, rows: int | None = None) -> Samples:
+        """The top `rows` as checked velocities. A trace with nothing but zeros or NaN is dead, and comes back NaN."""
+        values = self.read(np.s_[:rows])
+        valid = (values >= SLOWEST) & (values <= FASTEST)
+        if valid.all():
+            return values
+        dead = ((values == 0) | np.isnan(values)).all(axis=0)
+        if dead.all():
+            raise InputError(f"{self.name}: every velocity is zero or NaN")
+        bad = ~valid & ~dead
+        if bad.any():
+            row, inline, crossline = np.unravel_index(bad.argmax(), bad.shape)
+            raise InputError(
+                f"{self.name}: {bad.sum():,} values are not velocities from {SLOWEST:g} to {FASTEST:g} m/s; the first is "
+                f"{values[row, inline, crossline]:g} at inline {self.grid.inlines[inline]}, "
+                f"crossline {self.grid.crosslines[crossline]}, z {self.grid.z[row] * self.grid.z_display_scale:g}"
+            )
+        return np.where(dead, np.float32(np.nan), values)

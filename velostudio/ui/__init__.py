@@ -1,0 +1,1 @@
+"""The window. It shows the study and sends it commands."""

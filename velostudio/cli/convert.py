@@ -12,7 +12,9 @@ from velostudio.survey.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="IN")
     parser.add_argument("output", type=Path, metavar="OUT", help="its suffix picks the format")
-    parser.add_argument("--along", type=Path, metavar="WELL", help="write IN's velocities along this well, as .las or .csv")
+    parser.add_argument(
+        "--along", type=Path, metavar="WELL", help="write IN's velocities along this well, as .las or .csv"
+    )
     parser.add_argument("--like", type=Path, metavar="VOLUME", help="the survey that places or grids a horizon")
     add_reshaping_options(parser)
     add_reading_options(parser)
@@ -35,7 +37,9 @@ def run(args: argparse.Namespace) -> None:
     if kind == "well":
         write_well(read_well(args.input, own), args.output)
     elif kind == "horizon":
-        write_horizon(read_horizon(args.input, own), args.output, args.like and read_volume(args.like, options[args.like]).grid)
+        write_horizon(
+            read_horizon(args.input, own), args.output, args.like and read_volume(args.like, options[args.like]).grid
+        )
     elif args.along:
         write_well(read_well(args.along, options[args.along]).logging(read_velocity(args.input, own)), args.output)
     else:

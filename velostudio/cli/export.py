@@ -10,8 +10,12 @@ from velostudio.cli.terminal import with_progress
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("result", type=Path, metavar="RESULT")
-    parser.add_argument("cube", metavar="CUBE", help="mean, std, error, p10, p50, p90, guide, or member:N counted from 0")
-    parser.add_argument("output", type=Path, metavar="OUT", help="its suffix picks the format: .sgy .h5 .npy .rsf .bin .vts")
+    parser.add_argument(
+        "cube", metavar="CUBE", help="mean, std, error, p10, p50, p90, guide, or member:N counted from 0"
+    )
+    parser.add_argument(
+        "output", type=Path, metavar="OUT", help="its suffix picks the format: .sgy .h5 .npy .rsf .bin .vts"
+    )
     add_reshaping_options(parser)
     add_reading_options(parser)
 

@@ -27,7 +27,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="store_true", help="show the version")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     window = commands.add_parser("open", help="open the window; the word itself may be left out")
-    window.add_argument("files", nargs="*", type=Path, metavar="FILE", help="volumes, wells, horizons, results or a project")
+    window.add_argument(
+        "files", nargs="*", type=Path, metavar="FILE", help="volumes, wells, horizons, results or a project"
+    )
     add_reading_options(window)
     demo = commands.add_parser("demo", help="open the window on a generated survey, and sample it")
     demo.add_argument("--screenshot", type=Path, metavar="PNG", help="save the window when the run ends, and exit")

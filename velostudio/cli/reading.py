@@ -11,7 +11,9 @@ from velostudio.survey.errors import InputError
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.allow_abbrev = False
-    group = parser.add_argument_group("reading", "These override what a file says. Each applies to every input, unless given with --for.")
+    group = parser.add_argument_group(
+        "reading", "These override what a file says. Each applies to every input, unless given with --for."
+    )
     group.add_argument(
         "--for",
         dest="per_file",
@@ -23,14 +25,18 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     )
     for option in fields(ReadOptions):
         metavar = "|".join(option.metadata["choices"]) or "VALUE"
-        group.add_argument(f"--{option.name.replace('_', '-')}", metavar=metavar, help=option.metadata["label"].replace("%", "%%"))
+        group.add_argument(
+            f"--{option.name.replace('_', '-')}", metavar=metavar, help=option.metadata["label"].replace("%", "%%")
+        )
 
 
 class FileOptions:
     """The reading options for each of a command's `inputs`."""
 
     def __init__(self, args: argparse.Namespace, inputs: Iterable[Path | None]) -> None:
-        common = {option.name: text for option in fields(ReadOptions) if (text := getattr(args, option.name)) is not None}
+        common = {
+            option.name: text for option in fields(ReadOptions) if (text := getattr(args, option.name)) is not None
+        }
         self.texts = {path.resolve(): dict(common) for path in inputs if path}
         for file, setting in args.per_file:
             name, equals, value = setting.partition("=")

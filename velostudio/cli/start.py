@@ -10,9 +10,13 @@ from velostudio.formats.options import metres, number
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--well", type=Path, required=True, metavar="LAS")
-    parser.add_argument("--like", type=Path, required=True, metavar="IMAGE", help="the survey to cover, in time or depth")
+    parser.add_argument(
+        "--like", type=Path, required=True, metavar="IMAGE", help="the survey to cover, in time or depth"
+    )
     parser.add_argument("--water-depth", type=metres, required=True, metavar="Z", help="metres, or 451ft; 0 on land")
-    parser.add_argument("--replacement-velocity", type=number, required=True, metavar="V", help="m/s from the sea bed to the log")
+    parser.add_argument(
+        "--replacement-velocity", type=number, required=True, metavar="V", help="m/s from the sea bed to the log"
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
     add_reading_options(parser)
 

@@ -18,9 +18,13 @@ _BYTES_AN_EXAMPLE = 6_000_000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="WEIGHTS.safetensors")
-    parser.add_argument("--work", type=Path, metavar="FOLDER", help="for examples and checkpoints; default: WEIGHTS.work")
+    parser.add_argument(
+        "--work", type=Path, metavar="FOLDER", help="for examples and checkpoints; default: WEIGHTS.work"
+    )
     for name, default in asdict(TrainingSettings()).items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=int, default=default, help=f"{_HELP[name]} (default: {default})")
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", type=int, default=default, help=f"{_HELP[name]} (default: {default})"
+        )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -21,7 +21,9 @@ class Progress:
     """The result so far, when it has changed. Until a member is finished, its mean is the guide."""
 
 
-def relay(work: Generator[Event, None, Outcome], translate: Callable[[Event], Other]) -> Generator[Other, None, Outcome]:
+def relay(
+    work: Generator[Event, None, Outcome], translate: Callable[[Event], Other]
+) -> Generator[Other, None, Outcome]:
     """`yield from work`, with each event translated."""
     while True:
         try:

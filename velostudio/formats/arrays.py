@@ -41,7 +41,9 @@ def volume_from_array(name: str, values: Any, options: ReadOptions, spacing: Seq
 def choose_key(available: Sequence[str], options: ReadOptions, wanted: Sequence[str]) -> str:
     by_name = {key.lower(): key for key in available}
     if options.key and options.key.lower() not in by_name:
-        raise InputError(f"it has no array named {options.key!r}, only {', '.join(available) or 'ones that are no volumes'}")
+        raise InputError(
+            f"it has no array named {options.key!r}, only {', '.join(available) or 'ones that are no volumes'}"
+        )
     for key in [options.key.lower()] if options.key else wanted:
         if key in by_name:
             return by_name[key]
@@ -83,7 +85,11 @@ def load_archive(path: Path) -> dict[str, np.ndarray]:
 
 
 def volume_keys(arrays: dict[str, Any]) -> list[str]:
-    return [key for key, array in arrays.items() if array.ndim in (2, 3) and array.shape[0] > 3 and array.size > array.shape[0]]
+    return [
+        key
+        for key, array in arrays.items()
+        if array.ndim in (2, 3) and array.shape[0] > 3 and array.size > array.shape[0]
+    ]
 
 
 def read_archive(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Volume:

@@ -37,7 +37,9 @@ def check_writable(path: Path, size: int = 0) -> None:
         raise InputError(f"{path}: the folder is not writable")
     free = shutil.disk_usage(path.parent).free
     if size > free:
-        raise InputError(f"{path}: not enough disk space: it needs {size / 1e6:,.0f} MB and {free / 1e6:,.0f} MB is free")
+        raise InputError(
+            f"{path}: not enough disk space: it needs {size / 1e6:,.0f} MB and {free / 1e6:,.0f} MB is free"
+        )
 
 
 @contextmanager
@@ -62,4 +64,4 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > LARGEST_TEXT_FILE:
         raise InputError(f"text files are limited to {LARGEST_TEXT_FILE // 10**6} MB")
     text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252", "latin_1"], threshold=1.0).best()
-    return str(text)
+    return "\n".join(str(text).splitlines())

@@ -1,7 +1,7 @@
 """HDF5: our own volumes and results, and other programs' datasets."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ def read_result(path: Path) -> Ensemble:
             raise InputError(f"the result is incomplete: {error}") from error
 
 
-def write_result(ensemble: Ensemble, path: Path) -> Iterator[float]:
+def write_result(ensemble: Ensemble, path: Path) -> Generator[float, None, None]:
     with h5py.File(path, "w") as file:
         _write_grid(file, ensemble.grid)
         file.attrs.update(request=json.dumps(ensemble.request), notes=json.dumps(ensemble.notes), unit="m/s")
@@ -64,7 +64,9 @@ def read_hdf5(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Volume
             grid = _read_grid(file)
             if options.domain and options.domain != grid.domain:
                 stretch = grid.z_display_scale / replace(grid, domain=options.domain).z_display_scale
-                grid = replace(grid, domain=options.domain, z_start=grid.z_start * stretch, z_step=grid.z_step * stretch)
+                grid = replace(
+                    grid, domain=options.domain, z_start=grid.z_start * stretch, z_step=grid.z_step * stretch
+                )
             return Volume(path.name, grid, _mapped(file["values"]))
         datasets = _datasets(file)
         key = choose_key(volume_keys(datasets), options, wanted)
@@ -99,8 +101,10 @@ def _mapped(dataset: h5py.Dataset) -> Cube:
     offset = dataset.id.get_offset()
     if offset is None or dataset.dtype.kind not in "fiu":
         if dataset.nbytes > 1e11:
-            raise InputError(f"its dataset {dataset.name} claims {dataset.nbytes / 1e9:,.0f} GB; the limit for a chunked one is 100")
-        return dataset[()]  # type: ignore[no-any-return]
+            raise InputError(
+                f"its dataset {dataset.name} claims {dataset.nbytes / 1e9:,.0f} GB; the limit for a chunked one is 100"
+            )
+        return dataset[()]
     return np.memmap(dataset.file.filename, dataset.dtype, "r", offset, dataset.shape)
 
 

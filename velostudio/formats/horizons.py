@@ -12,8 +12,8 @@ from velostudio.formats.tables import Table, parse_table
 from velostudio.formats.well_tables import EASTING, NORTHING
 from velostudio.survey.errors import AmbiguousInputError, InputError
 from velostudio.survey.grid import Floats, Grid
-from velostudio.survey.units import FOOT
 from velostudio.survey.horizon import Horizon
+from velostudio.survey.units import FOOT
 
 _IRAP_MARK, _IRAP_NULL = -996, 9999900.0
 _IRAP_BINARY_START = b"\x00\x00\x00\x20\xff\xff\xfc\x1c"
@@ -98,10 +98,16 @@ def _irap(name: str, header: tuple[float, ...], z: Floats) -> Horizon:
 
 def _zmap(name: str, text: str) -> Horizon:
     parts = re.split(r"(?m)^ *@.*$", re.sub(r"(?m)^[!+].*$", "", text))
-    fields = [field.strip() for line in parts[1].splitlines() if line.strip() for field in line.strip().rstrip(",").split(",")]
+    fields = [
+        field.strip() for line in parts[1].splitlines() if line.strip() for field in line.strip().rstrip(",").split(",")
+    ]
     if len(parts) != 3 or len(fields) < 11:
         raise InputError("its ZMAP+ header is cut short")
-    header, null, z = _numbers(" ".join(field or "0" for field in fields[5:11])), _numbers(fields[1] or fields[2]), _numbers(parts[2])
+    header, null, z = (
+        _numbers(" ".join(field or "0" for field in fields[5:11])),
+        _numbers(fields[1] or fields[2]),
+        _numbers(parts[2]),
+    )
     rows, columns, west, east, south, north = header[:6]
     _check_grid(tuple(header), columns, rows, z)
     column, row = np.divmod(np.arange(len(z)), rows)
@@ -128,7 +134,9 @@ def _points(name: str, table: Table) -> list[Horizon]:
     labels = next((c for c in table.words[:1] if not re.match(r"(?i)inline", c.texts[0])), None)
     if labels is None:
         return [horizon]
-    return [replace(_subset(horizon, np.array(labels.texts) == label), name=label) for label in dict.fromkeys(labels.texts)]
+    return [
+        replace(_subset(horizon, np.array(labels.texts) == label), name=label) for label in dict.fromkeys(labels.texts)
+    ]
 
 
 def _unnamed_points(name: str, columns: list[Floats]) -> Horizon:
@@ -136,7 +144,9 @@ def _unnamed_points(name: str, columns: list[Floats]) -> Horizon:
         return bool((np.nan_to_num(pair) == np.rint(np.nan_to_num(pair))).all() and not (np.abs(pair) > 100_000).any())
 
     if len(columns) not in (3, 5):
-        raise InputError(f"a horizon has the columns x y z, inline crossline z, or all five; this has {len(columns)} of numbers")
+        raise InputError(
+            f"a horizon has the columns x y z, inline crossline z, or all five; this has {len(columns)} of numbers"
+        )
     first = np.stack(columns[:2], axis=1)
     if len(columns) == 3:
         return Horizon(name, columns[2], lines=first) if are_lines(first) else Horizon(name, columns[2], first)
@@ -174,7 +184,14 @@ def write_horizon(horizon: Horizon, path: Path, like: Grid | None = None) -> Non
             names = " ".join([*(key for key, pair in pairs.items() if pair is not None), "Z"]).split()
             separator = "," if suffix == ".csv" else " "
             header = separator.join(names) if suffix != ".xyz" else ""
-            np.savetxt(partial, rows[np.isfinite(rows).all(axis=1)], "%.12g", separator, header=header, comments="" if suffix == ".csv" else "# ")
+            np.savetxt(
+                partial,
+                rows[np.isfinite(rows).all(axis=1)],
+                "%.12g",
+                separator,
+                header=header,
+                comments="" if suffix == ".csv" else "# ",
+            )
         else:
             raise InputError(f"{path}: a horizon is written as .xyz, .csv, .txt, .dat, .irap or .fgr")
 
@@ -188,7 +205,8 @@ def _write_irap(z: Floats, grid: Grid, path: Path) -> None:
     header = (
         f"{_IRAP_MARK} {ny} {dx:.6f} {dy:.6f}\n"
         f"{origin.real:.3f} {origin.real + (nx - 1) * dx:.3f} {origin.imag:.3f} {origin.imag + (ny - 1) * dy:.3f}\n"
-        f"{nx} {np.angle(corner[0, -1] - origin, deg=True) % 360:.6f} {origin.real:.3f} {origin.imag:.3f}\n0 0 0 0 0 0 0\n"
+        f"{nx} {np.angle(corner[0, -1] - origin, deg=True) % 360:.6f} {origin.real:.3f} {origin.imag:.3f}\n"
+        "0 0 0 0 0 0 0\n"
     )
     values = [f"{value:.4f}" for value in np.nan_to_num(z.ravel(), nan=_IRAP_NULL)]
     path.write_text(header + "".join(" ".join(values[at : at + 6]) + "\n" for at in range(0, len(values), 6)))

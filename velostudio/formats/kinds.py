@@ -42,4 +42,6 @@ def _kind_of_table(path: Path) -> Kind:
         what, option = "a checkshot table", "checkshot"
     else:
         return "horizon"
-    raise InputError(f"it is {what}, which belongs to a well: open the well's log and give this file as its {option} (--{option})")
+    raise InputError(
+        f"it is {what}, which belongs to a well: open the well's log and give this file as its {option} (--{option})"
+    )

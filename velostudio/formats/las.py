@@ -34,14 +34,16 @@ def parse_las(text: str) -> LogFile:
     if not re.search(r"(?m)^\s*~A", text):
         raise InputError("it is not a LAS file, or has no ~A data section")
     try:
-        las = lasio.read(io.StringIO(text, newline=None), ignore_header_errors=True)
+        las = lasio.read(io.StringIO(text), ignore_header_errors=True)
         curves = [Curve(c.mnemonic, c.unit, c.data.astype(float)) for c in las.curves if c.data.dtype.kind in "fi"]
         if "WRAP" in las.version and str(las.version["WRAP"].value).upper() == "YES":
             curves = _unwrapped(text, las)
     except InputError:
         raise
     except Exception as error:  # lasio lets through whatever NumPy and its own parsing raise.
-        raise InputError(f"its LAS sections cannot be read ({str(error).strip().splitlines()[-1:] or type(error).__name__})") from error
+        raise InputError(
+            f"its LAS sections cannot be read ({str(error).strip().splitlines()[-1:] or type(error).__name__})"
+        ) from error
     if len(curves) < 2 or curves[0].name != las.curves[0].mnemonic:
         raise InputError("its ~A section needs a numeric depth column and at least one log")
     header = {item.mnemonic.upper().split(":")[0]: item for section in (las.params, las.well) for item in section}
@@ -56,7 +58,11 @@ def parse_las(text: str) -> LogFile:
         return None
 
     x, y = measure("XCOORD", "X", "XWELL", "EASTING"), measure("YCOORD", "Y", "YWELL", "NORTHING")
-    if x is None and "LOC" in header and (place := re.search(r"X *= *(\d+\.?\d*) +Y *= *(\d+\.?\d*)", str(header["LOC"].value), re.I)):
+    if (
+        x is None
+        and "LOC" in header
+        and (place := re.search(r"X *= *(\d+\.?\d*) +Y *= *(\d+\.?\d*)", str(header["LOC"].value), re.I))
+    ):
         x, y = (float(place[1]), ""), (float(place[2]), "")
     name = re.search(r"(?mi)^\s*WELL\s*\.\s+(\S.*?)\s*:", text)
     stated = str(header["WELL"].value) if "WELL" in header else ""
@@ -73,7 +79,10 @@ def _unwrapped(text: str, las: lasio.LASFile) -> list[Curve]:
         raise InputError(f"its {len(values):,} wrapped values do not divide among its {len(las.curves)} curves")
     if "NULL" in las.well:
         values[values == las.well["NULL"].value] = np.nan
-    return [Curve(c.mnemonic, c.unit, column) for c, column in zip(las.curves, values.reshape(-1, len(las.curves)).T, strict=True)]
+    return [
+        Curve(c.mnemonic, c.unit, column)
+        for c, column in zip(las.curves, values.reshape(-1, len(las.curves)).T, strict=True)
+    ]
 
 
 def write_las(well: Well, path: Path) -> None:
@@ -86,7 +95,11 @@ def write_las(well: Well, path: Path) -> None:
     for curve in curves_of(well):
         las.append_curve(curve.name, curve.values, unit=curve.unit)
     with path.open("w", encoding="utf-8") as file:
-        las.write(file, version=2.0, STEP=None if np.ptp(np.diff(well.md, prepend=2 * well.md[0] - well.md[:2][-1])) < 1e-6 else 0)
+        las.write(
+            file,
+            version=2.0,
+            STEP=None if np.ptp(np.diff(well.md, prepend=2 * well.md[0] - well.md[:2][-1])) < 1e-6 else 0,
+        )
 
 
 def curves_of(well: Well) -> list[Curve]:

@@ -43,7 +43,10 @@ def velocity(curve: Curve, md: Floats, shear: bool = False) -> Floats:
     elif unit.replace("f/s", "ft/s") in VELOCITY_UNITS:
         speed = values * VELOCITY_UNITS[unit.replace("f/s", "ft/s")]
     else:
-        raise InputError(f"the unit of {curve.name} is {repr(curve.unit) if unit else 'missing'}; it must be us/ft, us/m, m/s, km/s or ft/s")
+        raise InputError(
+            f"the unit of {curve.name} is {repr(curve.unit) if unit else 'missing'}; "
+            "it must be us/ft, us/m, m/s, km/s or ft/s"
+        )
     return _without_spikes(_within(speed, _VS_RANGE if shear else _VP_RANGE), md)
 
 

@@ -111,7 +111,9 @@ class ReadOptions:
     def texts(self) -> dict[str, str]:
         """The inverse of `parse`."""
         chosen = {name: value for name, value in vars(self).items() if value is not None}
-        return {name: ",".join(map(_text, v)) if isinstance(v, tuple | list) else _text(v) for name, v in chosen.items()}
+        return {
+            name: ",".join(map(_text, v)) if isinstance(v, tuple | list) else _text(v) for name, v in chosen.items()
+        }
 
 
 FILE_OPTIONS = ("deviation", "checkshot", "tops")

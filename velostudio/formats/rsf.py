@@ -20,7 +20,9 @@ def read_rsf(path: Path, options: ReadOptions) -> Volume:
     with path.open("rb") as file:
         text, marker, _ = file.read(_LONGEST_HEADER).partition(_END_OF_HEADER)
     # Each program appends to the header, so the last value of a key holds.
-    header = {key: value.strip('"') for key, value in re.findall(r'(?<!\w)(\w+)=("[^"\n]*"|\S+)', text.decode("latin-1"))}
+    header = {
+        key: value.strip('"') for key, value in re.findall(r'(?<!\w)(\w+)=("[^"\n]*"|\S+)', text.decode("latin-1"))
+    }
     try:
         rows, nx, ny, extra = (int(header["n1"] if axis == 1 else header.get(f"n{axis}", 1)) for axis in (1, 2, 3, 4))
         steps = [number(header.get(f"d{axis}", header["d1"])) for axis in (1, 3, 2)]
@@ -33,9 +35,14 @@ def read_rsf(path: Path, options: ReadOptions) -> Volume:
     domain = options.domain or ("time" if unit in ("s", "sec", "ms") else "depth" if metres_per(unit) else None)
     length = metres_per(unit) or metres_per(header.get("unit2")) or 1.0
     if options.spacing is None and (domain is None or (domain == "depth" and steps[0] * length < 0.2)):
-        raise AmbiguousInputError(f"d1={steps[0]:g} has no unit1; set the domain and spacing (--domain, --spacing)", "spacing")
+        raise AmbiguousInputError(
+            f"d1={steps[0]:g} has no unit1; set the domain and spacing (--domain, --spacing)", "spacing"
+        )
     vertical = length if domain == "depth" else 1 if unit == "ms" else 1000
-    spacing = [steps[0] * vertical, *(s * (metres_per(header.get(f"unit{a}")) or length) for s, a in zip(steps[1:], (3, 2), strict=True))]
+    spacing = [
+        steps[0] * vertical,
+        *(s * (metres_per(header.get(f"unit{a}")) or length) for s, a in zip(steps[1:], (3, 2), strict=True)),
+    ]
     if marker:
         values = map_traces(path, (rows, ny, nx), dtype, len(text) + len(marker))
     else:

@@ -60,7 +60,11 @@ class Table:
 
 
 def parse_table(text: str) -> Table:
-    lines = [(n, line) for n, line in enumerate(text.replace("\u2212", "-").replace("\xa0", " ").splitlines(), 1) if re.search(r"\w", line)]
+    lines = [
+        (n, line)
+        for n, line in enumerate(text.replace("\u2212", "-").replace("\xa0", " ").splitlines(), 1)
+        if re.search(r"\w", line)
+    ]
     body = [(n, line) for n, line in lines if not line.lstrip(' \t"').startswith(("#", "!", "//"))]
     separator = _separator([line for _, line in body[-40:]])
     rows = [(n, _split(line, separator)) for n, line in body]
@@ -100,15 +104,25 @@ def _separator(lines: list[str]) -> str | None:
             return separator
     if usual("\t" in line for line in lines):
         return None if any(re.search(r"\d +-?\d+\b(?<! \d{3})|\d  +-?\d", line) for line in lines) else "\t"
-    only_decimal = [len(line.split()) > 1 and all(_is_number(w) and w[-1] != "," and w.count(",") == 1 for w in line.split() if "," in w) for line in lines]
-    return "," if usual("," in line and not decimal for line, decimal in zip(lines, only_decimal, strict=True)) else None
+    only_decimal = [
+        len(line.split()) > 1
+        and all(_is_number(w) and w[-1] != "," and w.count(",") == 1 for w in line.split() if "," in w)
+        for line in lines
+    ]
+    return (
+        "," if usual("," in line and not decimal for line, decimal in zip(lines, only_decimal, strict=True)) else None
+    )
 
 
 def _split(line: str, separator: str | None) -> list[str]:
     if '"' not in line:
         return [cell.strip() for cell in line.split(separator)]
     try:
-        cells = next(csv.reader([line if separator else " ".join(line.split())], delimiter=separator or " ", skipinitialspace=True))
+        cells = next(
+            csv.reader(
+                [line if separator else " ".join(line.split())], delimiter=separator or " ", skipinitialspace=True
+            )
+        )
     except csv.Error as error:
         raise InputError(f"it is not a table ({error})") from error
     return [cell.strip() for cell in cells]
@@ -134,7 +148,9 @@ def _decimal_mark(cells: Iterable[str]) -> str:
         if not re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+", cell):
             return ","
     if with_comma and len(with_comma) == len(marked):
-        raise InputError(f"the comma in {min(with_comma)} could mark decimals or thousands; save the file with decimal points")
+        raise InputError(
+            f"the comma in {min(with_comma)} could mark decimals or thousands; save the file with decimal points"
+        )
     return "."
 
 

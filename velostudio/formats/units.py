@@ -58,6 +58,7 @@ def _velocity_unit(volume: Volume) -> str:
         return "ft/s"
     if fast > _FASTEST_ROCK or (volume.grid.feet and slow > 4000):
         raise AmbiguousInputError(
-            f"velocities of {slow:.0f} to {fast:.0f} could be m/s or ft/s; set the unit (--velocity-unit)", "velocity_unit"
+            f"velocities of {slow:.0f} to {fast:.0f} could be m/s or ft/s; set the unit (--velocity-unit)",
+            "velocity_unit",
         )
     return "m/s"

@@ -18,7 +18,9 @@ READABLE = (*SEGY, *HDF5, ".npy", *ARCHIVES, ".rsf", *RAW)
 WRITABLE = (*SEGY, *HDF5, ".npy", ".rsf", *RAW, *VTK)
 
 
-def read_volume(path: Path, options: ReadOptions, wanted: Sequence[str] = arrays.VELOCITY_KEYS + arrays.IMAGE_KEYS) -> Volume:
+def read_volume(
+    path: Path, options: ReadOptions, wanted: Sequence[str] = arrays.VELOCITY_KEYS + arrays.IMAGE_KEYS
+) -> Volume:
     """The values as stored. From a file of several arrays, the first of `wanted` that it has."""
     suffix = path.suffix.lower()
     with naming(path):

@@ -64,7 +64,9 @@ def with_checkshot(well: Well, table: Table, length: float) -> Well:
     elif md is None and tvd is not None:
         md = path.md_at(tvd)
     if md is None or time is None:
-        raise InputError("a checkshot table needs a time (TWT or OWT) and a depth (MD, TVD, or TVDSS and the well's kb)")
+        raise InputError(
+            "a checkshot table needs a time (TWT or OWT) and a depth (MD, TVD, or TVDSS and the well's kb)"
+        )
     md, seconds = _stations(md, np.abs(time[0]) / (1000 if np.nanmax(np.abs(time[0]), initial=0) > 20 else 1))
     if (np.diff(seconds) < 0).any() or seconds[-1] == seconds[0]:
         raise InputError("its times must increase with depth")
@@ -78,7 +80,9 @@ def with_checkshot(well: Well, table: Table, length: float) -> Well:
 
 
 def with_tops(well: Well, table: Table, length: float) -> Well:
-    md = _lengths(table, MEASURED_DEPTH, length) if table.has_header else next((c * length for c in table.numbers), None)
+    md = (
+        _lengths(table, MEASURED_DEPTH, length) if table.has_header else next((c * length for c in table.numbers), None)
+    )
     wells = table.find("well", "wellname", "uwi")
     names = table.find("name", "top", "tops", "pick", "picks", "marker", "surface", "formation") or next(
         (column for column in table.words if column is not wells), None

@@ -24,7 +24,9 @@ def read_well(path: Path, options: ReadOptions) -> Well:
         source = parse_las(text) if is_las else _log_table(parse_table(text))
         length = metres_per(options.unit or source.curves[0].unit)
         if length is None:
-            raise AmbiguousInputError(f"the depth unit of {source.curves[0].name} is not stated; set it (--unit)", "unit")
+            raise AmbiguousInputError(
+                f"the depth unit of {source.curves[0].name} is not stated; set it (--unit)", "unit"
+            )
         well = _assemble(source, path.stem, options, length)
     tables = ((options.deviation, with_deviation), (options.checkshot, with_checkshot), (options.tops, with_tops))
     for name, attach in tables:
@@ -53,7 +55,9 @@ def _assemble(source: LogFile, fallback_name: str, options: ReadOptions, length:
     curves = [curve._replace(values=curve.values[rows]) for curve in source.curves[1:]]
     sonic = logs.find_curve(curves, [options.key.lower()] if options.key else logs.SONIC)
     if sonic is None:
-        raise InputError(f"it has no sonic or velocity curve with data among {', '.join(c.name for c in curves)}; name one (--key)")
+        raise InputError(
+            f"it has no sonic or velocity curve with data among {', '.join(c.name for c in curves)}; name one (--key)"
+        )
     vp = logs.velocity(sonic, md)
     if np.isnan(vp).all():
         raise InputError(f"{sonic.name} holds no possible velocity when read as {sonic.unit}")
@@ -86,4 +90,6 @@ def write_well(well: Well, path: Path) -> None:
         else:
             curves = curves_of(well)
             header = ",".join(f"{curve.name} [{curve.unit}]" for curve in curves)
-            np.savetxt(partial, np.stack([curve.values for curve in curves], axis=1), "%.4f", ",", header=header, comments="")
+            np.savetxt(
+                partial, np.stack([curve.values for curve in curves], axis=1), "%.4f", ",", header=header, comments=""
+            )

@@ -50,7 +50,13 @@ File = str | PathLike[str]
 
 
 def _options(given: dict[str, Any]) -> ReadOptions:
-    return ReadOptions.parse({name: ",".join(map(str, v)) if isinstance(v, tuple | list) else str(v) for name, v in given.items() if v is not None})
+    return ReadOptions.parse(
+        {
+            name: ",".join(map(str, v)) if isinstance(v, tuple | list) else str(v)
+            for name, v in given.items()
+            if v is not None
+        }
+    )
 
 
 def read_velocity(path: File, **options: Any) -> Volume:

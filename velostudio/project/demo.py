@@ -11,7 +11,7 @@ from velostudio.project.state import State
 from velostudio.survey.grid import Grid
 from velostudio.survey.volume import Volume
 
-_SEED = 20
+_SEED = 18
 _WELLS = ((0.5, 0.22), (0.2, 0.7), (0.82, 0.8))
 
 
@@ -24,7 +24,14 @@ def demo_state(shape: tuple[int, int, int] = (128, 96, 128)) -> Generator[Progre
     earth = random_earth(rng, shape)
     yield Progress("Making the demo survey", 0.5)
     grid = Grid.regular(shape, (20, 25, 25))
-    grid = replace(grid, inlines=grid.inlines + 400, crosslines=grid.crosslines + 1200, x=grid.x + 510_000, y=grid.y + 6_420_000, located=True)
+    grid = replace(
+        grid,
+        inlines=grid.inlines + 400,
+        crosslines=grid.crosslines + 1200,
+        x=grid.x + 510_000,
+        y=grid.y + 6_420_000,
+        located=True,
+    )
     cubes = {
         "Seismic image": depth_image(earth, rng, random_wavelet(rng), noise=0.25, flaws=0),
         "True velocity": earth.velocity,

@@ -25,7 +25,13 @@ def describe_file(path: Path, options: ReadOptions) -> dict[str, Any]:
     contents = [item.data for item in read_items(path, options)]
     match contents[0]:
         case Ensemble() as result:
-            return {**_volume(result.cube("mean")), "kind": "result", "members": len(result), "request": result.request, "notes": result.notes}
+            return {
+                **_volume(result.cube("mean")),
+                "kind": "result",
+                "members": len(result),
+                "request": result.request,
+                "notes": result.notes,
+            }
         case Well() as well:
             return _well(well)
     return {"kind": "horizons", "horizons": [_horizon(horizon) for horizon in contents if isinstance(horizon, Horizon)]}
@@ -37,7 +43,10 @@ def _volume(volume: Volume) -> dict[str, Any]:
     for inline in range(grid.shape[1]):
         values = volume.read(np.s_[:, inline])
         finite = np.isfinite(values)
-        low, high = min(low, values.min(initial=np.inf, where=finite)), max(high, values.max(initial=-np.inf, where=finite))
+        low, high = (
+            min(low, values.min(initial=np.inf, where=finite)),
+            max(high, values.max(initial=-np.inf, where=finite)),
+        )
 
     def lines(numbers: np.ndarray) -> list[int]:
         return [int(numbers[0]), int(numbers[-1]), int(numbers[1] - numbers[0]) if len(numbers) > 1 else 1]

@@ -39,7 +39,12 @@ def reshaped(volume: Volume, how: Reshaping, is_velocity: bool) -> Volume:
     if how.step is not None and how.step <= 0:
         raise InputError(f"the new sample interval must be positive, not {how.step:g}")
     grid = volume.grid
-    volume = _cropped(volume, slice(None), _within(grid.inlines, how.inlines, "inline"), _within(grid.crosslines, how.crosslines, "crossline"))
+    volume = _cropped(
+        volume,
+        slice(None),
+        _within(grid.inlines, how.inlines, "inline"),
+        _within(grid.crosslines, how.crosslines, "crossline"),
+    )
     unit = z_unit(how.to or grid.domain, grid.feet)
     if how.to and how.to != grid.domain:
         if how.velocity is None and not is_velocity:
@@ -48,10 +53,16 @@ def reshaped(volume: Volume, how: Reshaping, is_velocity: bool) -> Volume:
     elif how.step:
         rows = int((grid.z_end - grid.z_start) / (how.step * unit) + 1e-6) + 1
         if rows > MOST_ROWS:
-            raise InputError(f"{volume.name}: that interval gives {rows:,} samples a trace, and the limit is {MOST_ROWS:,}")
+            raise InputError(
+                f"{volume.name}: that interval gives {rows:,} samples a trace, and the limit is {MOST_ROWS:,}"
+            )
         target = replace(volume.grid, z_step=how.step * unit, rows=rows)
         harmonic = is_velocity and grid.domain == "depth"
-        volume = Volume(volume.name, target, match_rows(volume.velocities() if is_velocity else volume.read(), grid, target, harmonic))
+        volume = Volume(
+            volume.name,
+            target,
+            match_rows(volume.velocities() if is_velocity else volume.read(), grid, target, harmonic),
+        )
     return _cropped(volume, _within(volume.grid.z / unit, how.z, "z"), slice(None), slice(None))
 
 
@@ -66,18 +77,29 @@ def _within(axis: np.ndarray, limits: Range | None, name: str) -> slice:
 
 def _cropped(volume: Volume, rows: slice, inlines: slice, crosslines: slice) -> Volume:
     grid = volume.grid.cropped(rows, inlines, crosslines)
-    return volume if grid.shape == volume.grid.shape else Volume(volume.name, grid, volume.read((rows, inlines, crosslines)))
+    return (
+        volume
+        if grid.shape == volume.grid.shape
+        else Volume(volume.name, grid, volume.read((rows, inlines, crosslines)))
+    )
 
 
 def export_volume(
     volume: Volume, path: Path, how: Reshaping, is_velocity: bool, provenance: Sequence[str] = ()
 ) -> Generator[Progress, None, Path]:
     yield Progress("Exporting", 0)
-    lines = [*(provenance or [f"QUANTITY: {'VELOCITY IN M/S' if is_velocity else 'AS IN THE SOURCE'}", f"SOURCE: {volume.name}"])]
+    lines = [
+        *(
+            provenance
+            or [f"QUANTITY: {'VELOCITY IN M/S' if is_velocity else 'AS IN THE SOURCE'}", f"SOURCE: {volume.name}"]
+        )
+    ]
     if how.to and how.to != volume.grid.domain:
         lines.append(f"CONVERTED TO {how.to.upper()} THROUGH: {(how.velocity or volume).name}")
     lines.append(f"VELOSTUDIO VERSION: {version('velostudio')}")
-    yield from relay(write_volume(reshaped(volume, how, is_velocity), path, lines), lambda share: Progress("Exporting", share))
+    yield from relay(
+        write_volume(reshaped(volume, how, is_velocity), path, lines), lambda share: Progress("Exporting", share)
+    )
     return path
 
 
@@ -91,7 +113,11 @@ def export_cube(ensemble: Ensemble, cube: str, path: Path, how: Reshaping) -> Ge
     request = {**ensemble.request, "members": len(ensemble)}
     provenance = [
         f"QUANTITY: INTERVAL VELOCITY IN M/S. CUBE: {volume.name.upper()} OF AN ENSEMBLE",
-        *(f"{key.upper()}: {', '.join(value) if isinstance(value, list) else value}" for key, value in request.items() if value != []),
+        *(
+            f"{key.upper()}: {', '.join(value) if isinstance(value, list) else value}"
+            for key, value in request.items()
+            if value != []
+        ),
     ]
     return (yield from export_volume(volume, path, how, is_velocity, provenance))
 

@@ -45,6 +45,8 @@ class Item:
     source: Source | None = None
     """None for what was made in the study."""
     is_velocity: bool = False
+    built_from: str = ""
+    """For a result, the signature of the scenario that made it."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
     @cached_property
@@ -52,10 +54,22 @@ class Item:
         """Changes with the contents, so that results built on them can be marked stale."""
         match self.data:
             case Volume(grid=grid) as volume:
-                parts = [volume.sample(), [grid.z_start, grid.z_step, grid.datum, grid.x[0, 0], grid.y[0, 0], *grid.shape]]
+                parts = [
+                    volume.sample(),
+                    [grid.z_start, grid.z_step, grid.datum, grid.x[0, 0], grid.y[0, 0], *grid.shape],
+                ]
             case Well() as well:
-                path = well.trajectory.tvd if well.trajectory else []
-                parts = [well.md, np.nan_to_num(well.calibrated_vp()), path, [*(well.lines or well.head or ()), well.kb or 0, well.error]]
+                path = (
+                    np.r_[well.trajectory.tvd, well.trajectory.east, well.trajectory.north]
+                    if well.trajectory
+                    else np.zeros(0)
+                )
+                parts = [
+                    well.md,
+                    np.nan_to_num(well.calibrated_vp()),
+                    path,
+                    [*(well.lines or well.head or ()), well.kb or 0, well.error],
+                ]
             case Pick(x, y):
                 parts = [[x, y]]
             case Horizon(z=z):

@@ -15,7 +15,11 @@ from velostudio.survey.well import SMOOTH_LOG_ERROR, Well
 
 Data = TypeVar("Data")
 ROLES = {"prior": "Prior", "image": "Image", "background": "Migration velocity", "reference": "Reference"}
-_ROLE_HINTS = {"prior": "prior|shallow", "background": "backg|mig|smooth|start|tomo|init", "reference": "ref|true|truth"}
+_ROLE_HINTS = {
+    "prior": "prior|shallow",
+    "background": "backg|mig|smooth|start|tomo|init",
+    "reference": "ref|true|truth",
+}
 _DEFAULT_KNOWN_ROWS = 16
 
 
@@ -30,8 +34,6 @@ class Scenario:
     members: int = 50
     seed: int = 0
     result: str | None = None
-    built_from: str = ""
-    """The `signature` at the time of the result."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,18 @@ class State:
         if prior is None or scenario.prior_depth is None:
             raise InputError("Give a velocity volume in depth the role Prior first.")
         wells = [self.well(self.item(item_id)) for item_id in scenario.wells]
-        return BuildRequest(prior, scenario.prior_depth, image, background, wells, reference, scenario.members, scenario.seed)
+        # The tree already shows which wells miss the survey, and they are worth keeping for the 3D view.
+        return BuildRequest(
+            prior,
+            scenario.prior_depth,
+            image,
+            background,
+            wells,
+            reference,
+            scenario.members,
+            scenario.seed,
+            skip_wells_outside=True,
+        )
 
     def signature(self, scenario: Scenario) -> str:
         def contents(item: Item) -> list[int]:
@@ -100,12 +113,17 @@ class State:
         return repr((roles, wells, scenario.prior_depth, scenario.members, scenario.seed))
 
     def is_stale(self, scenario: Scenario) -> bool:
-        return bool(scenario.result and scenario.built_from) and scenario.built_from != self.signature(scenario)
+        return scenario.result is not None and self.item(scenario.result).built_from not in (
+            "",
+            self.signature(scenario),
+        )
 
     def configured(self, index: int | None = None, **changes: Any) -> "State":
         """With changes to one scenario, the current one by default."""
         index = self.current if index is None else index
-        return replace(self, scenarios=tuple(replace(s, **changes) if n == index else s for n, s in enumerate(self.scenarios)))
+        return replace(
+            self, scenarios=tuple(replace(s, **changes) if n == index else s for n, s in enumerate(self.scenarios))
+        )
 
     def with_role(self, role: str, item_id: str | None) -> "State":
         roles = {key: value for key, value in {**self.scenario.roles, role: item_id}.items() if value}
@@ -124,11 +142,15 @@ class State:
         if isinstance(item.data, Well | Pick):
             return state.configured(wells=(*self.scenario.wells, item.id))
         if isinstance(item.data, Ensemble):
-            return state.configured(result=item.id, built_from="")
+            return state.configured(result=item.id)
         if not isinstance(item.data, Volume):
             return state
-        hinted = [role for role, hint in _ROLE_HINTS.items() if item.is_velocity and re.search(hint, item.name.lower())][:1]
-        guessed = ["prior", *(hinted or ["background" if item.is_smooth else "reference"])] if item.is_velocity else ["image"]
+        hinted = [
+            role for role, hint in _ROLE_HINTS.items() if item.is_velocity and re.search(hint, item.name.lower())
+        ][:1]
+        guessed = (
+            ["prior", *(hinted or ["background" if item.is_smooth else "reference"])] if item.is_velocity else ["image"]
+        )
         for role in guessed:
             if role in hinted or role not in state.scenario.roles:
                 state = state.with_role(role, item.id)

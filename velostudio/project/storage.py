@@ -48,10 +48,18 @@ def save_project(project: Project, path: Path) -> Generator[Progress, None, Path
     check_writable(path)
     records = []
     for item in project.state.items:
-        record: dict[str, Any] = {"id": item.id, "name": item.name, "is_velocity": item.is_velocity}
+        record: dict[str, Any] = {
+            "id": item.id,
+            "name": item.name,
+            "is_velocity": item.is_velocity,
+            "built_from": item.built_from,
+        }
         if item.source:
             texts = item.source.options.texts()
-            files = {"file": item.source.path, **{name: Path(texts.pop(name)) for name in FILE_OPTIONS if name in texts}}
+            files = {
+                "file": item.source.path,
+                **{name: Path(texts.pop(name)) for name in FILE_OPTIONS if name in texts},
+            }
             record |= {"options": texts, "files": {name: _reference(file, path.parent) for name, file in files.items()}}
         elif isinstance(item.data, Pick):
             record["pick"] = asdict(item.data)
@@ -120,17 +128,19 @@ def open_project(path: Path, found: Mapping[Path, Path] | None = None) -> Genera
         file = locate([f"{data_folder(path).name}/{name}", f"{document['data_folder']}/{name}"])
         if "result" in record:
             return Item("", read_result(file))
-        return Item("", replace(read_volume(file, ReadOptions()), name=record["name"]), is_velocity=record["is_velocity"])
+        return Item(
+            "", replace(read_volume(file, ReadOptions()), name=record["name"]), is_velocity=record["is_velocity"]
+        )
 
     try:
         items = []
         for number, record in enumerate(document["items"]):
             yield Progress("Opening", number / len(document["items"]), record["name"])
-            items.append(replace(read(record), id=record["id"], name=record["name"]))
+            items.append(replace(read(record), id=record["id"], name=record["name"], built_from=record["built_from"]))
         scenarios = tuple(Scenario(**{**record, "wells": tuple(record["wells"])}) for record in document["scenarios"])
         state = State(tuple(items), scenarios, document["current"])
         for scenario in (state.scenario, *scenarios):
-            state.signature(scenario)
+            state.is_stale(scenario), state.signature(scenario)
         cursor = document["cursor"]
         return Project(state, Cursor(**{**cursor, "xy": cursor["xy"] and tuple(cursor["xy"])}), document["view"])
     except (KeyError, TypeError, IndexError, AttributeError) as error:

@@ -12,6 +12,7 @@ from velostudio.project.items import Item, Pick, Source
 from velostudio.project.state import State
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.grid import Grid
+from velostudio.survey.volume import Volume
 from velostudio.survey.well import Well
 
 Index = tuple[int, int, int]
@@ -41,13 +42,18 @@ class Cursor:
     def moved(self, grid: Grid, index: Index) -> "Cursor":
         row, y, x = np.clip(index, 0, np.array(grid.shape) - 1)
         moved = replace(self, xy=(float(grid.x[y, x]), float(grid.y[y, x])))
-        return replace(moved, depth=float(grid.z[row])) if grid.domain == "depth" else replace(moved, time=float(grid.z[row]))
+        return (
+            replace(moved, depth=float(grid.z[row]))
+            if grid.domain == "depth"
+            else replace(moved, time=float(grid.z[row]))
+        )
 
 
 class Study:
     changed = Signal()
     cursor_moved = Signal()
-    preview_changed = Signal()
+    view_changed = Signal()
+    """Of `view`, `selected` or `preview`."""
 
     def __init__(self) -> None:
         self.state = State()
@@ -57,6 +63,7 @@ class Study:
         """Whatever the window wants saved with the project."""
         self.preview: Ensemble | None = None
         """The run in progress."""
+        self.selected: str | None = None
         self._undone: list[State] = []
         self._history: deque[State] = deque(maxlen=_UNDO_STEPS)
 
@@ -93,7 +100,26 @@ class Study:
 
     def _show(self, state: State) -> None:
         self.state = state
+        if self.selected not in {item.id for item in state.items}:
+            self.selected = None
         self.changed.emit()
+
+    def set_view(self, **changes: Any) -> None:
+        self.view |= changes
+        self.view_changed.emit()
+
+    def select(self, item_id: str) -> None:
+        """A selected volume goes on the slices, and a selected result in the 3D views."""
+        self.selected, data = item_id, self.state.item(item_id).data
+        if isinstance(data, Ensemble) and self.state.scenario.result != item_id:
+            self.configure(result=item_id)
+        self.set_view(**({"layer": item_id} if isinstance(data, Volume) else {}))
+
+    def give_role(self, role: str, item_id: str | None) -> None:
+        self.apply(self.state.with_role(role, item_id))
+
+    def update_item(self, item: Item) -> None:
+        self.apply(self.state.replacing(item))
 
     def add(self, *items: Item) -> None:
         state = self.state
@@ -110,6 +136,10 @@ class Study:
             self.cursor = cursor
             self.cursor_moved.emit()
 
+    def move_slice(self, grid: Grid, axis: int, position: int) -> None:
+        row, y, x = (position if each == axis else now for each, now in enumerate(self.cursor.on(grid)))
+        self.move_cursor(grid, (row, y, x))
+
     def pick_well(self, x: float, y: float) -> Item:
         item = Item(self.state.unused_name("Well"), Pick(x, y, self.state.default_log_source()))
         self.state.well(item)
@@ -118,25 +148,27 @@ class Study:
 
     def move_well(self, item: Item, x: float, y: float) -> None:
         if isinstance(item.data, Well):
-            source = item.source and Source(item.source.path, replace(item.source.options, x=x, y=y, inline=None, crossline=None))
+            source = item.source and Source(
+                item.source.path, replace(item.source.options, x=x, y=y, inline=None, crossline=None)
+            )
             item = replace(item, data=item.data.moved_to(x, y), source=source)
         elif isinstance(item.data, Pick):
             item = replace(item, data=replace(item.data, x=x, y=y))
             self.state.well(item)
-        self.apply(self.state.replacing(item))
+        self.update_item(item)
 
     def show_preview(self, ensemble: Ensemble | None) -> None:
         self.preview = ensemble
-        self.preview_changed.emit()
+        self.view_changed.emit()
 
     def keep_result(self, scenario_name: str, ensemble: Ensemble, built_from: str) -> None:
         """Earlier results stay in the study until the user removes them."""
         state = self.state
-        item = Item(state.unused_name(f"{scenario_name} run"), ensemble)
+        item = Item(state.unused_name(f"{scenario_name} run"), ensemble, built_from=built_from)
         state = replace(state, items=(*state.items, item))
         for index, scenario in enumerate(state.scenarios):
             if scenario.name == scenario_name:
-                state = state.configured(index, result=item.id, built_from=built_from)
+                state = state.configured(index, result=item.id)
         self.preview = None
         self.apply(state)
 

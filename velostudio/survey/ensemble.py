@@ -1,6 +1,8 @@
 """Equally likely velocity models, and the cubes that summarise them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
 from velostudio.survey.volume import Cube, Samples, Volume
 
-_PERCENTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
+PERCENTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
 _SLAB_VALUES = 32_000_000
 
 
@@ -34,7 +36,7 @@ class Ensemble:
 
     @property
     def cube_names(self) -> list[str]:
-        return ["mean", "std", *(["error"] if self.error is not None else []), *_PERCENTILES, "guide"]
+        return ["mean", "std", *(["error"] if self.error is not None else []), *PERCENTILES, "guide"]
 
     def cube(self, name: str) -> Volume:
         """One of `cube_names`, or `member:N` with N counted from 0. P10 is the slow side."""
@@ -48,23 +50,41 @@ class Ensemble:
             raise InputError("there is no error cube, because the run had no reference")
         if name not in self.cube_names:
             raise InputError(f"there is no cube named {name!r}; choose from {', '.join(self.cube_names)} and member:N")
-        return Volume(name, self.grid, self._quantile(_PERCENTILES[name]) if name in _PERCENTILES else getattr(self, name))
+        if name in PERCENTILES:
+            return Volume(name, self.grid, Reduction(self.members, partial(quantile, share=PERCENTILES[name])))
+        return Volume(name, self.grid, getattr(self, name))
 
+    @cached_property
     def mean_absolute_error(self) -> float | None:
         """Below the known rows, against the reference."""
         if self.error is None:
             return None
         return float(np.nanmean(self.error[self.grid.rows_through(self.request["prior_depth"]) :]))
 
-    def _quantile(self, share: float) -> Samples:
-        # At this rank a fresh member falls below the quantile with exactly that chance.
-        rank = np.clip(share * (len(self) + 1) - 1, 0, len(self) - 1)
-        below, fraction = int(rank), np.float32(rank % 1)
-        cube = np.empty(self.grid.shape, np.float32)
-        thickness = max(1, _SLAB_VALUES // (len(self) * self.grid.live.size))
-        for top in range(0, self.grid.rows, thickness):
-            slab = np.moveaxis(self.members[:, top : top + thickness], 0, -1).copy()
-            slab.sort(axis=-1)
-            low, high = slab[..., below], slab[..., min(below + 1, len(self) - 1)]
-            cube[top : top + thickness] = low + fraction * (high - low)
-        return cube
+
+@dataclass(frozen=True)
+class Reduction:
+    """A cube that is worked out from the members, a part at a time, when it is sliced."""
+
+    members: Cube
+    reduce: Callable[[Samples], Samples]
+    """Takes a copy with the members along its last axis."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.members.shape[1:]
+
+    def __getitem__(self, key: Any) -> Samples:
+        part = self.members[:, *np.index_exp[key]]
+        if part.size <= _SLAB_VALUES or part.ndim < 3:
+            return self.reduce(np.moveaxis(part, 0, -1).copy())
+        return np.stack([self.reduce(np.moveaxis(part[:, row], 0, -1).copy()) for row in range(part.shape[1])])
+
+
+def quantile(values: Samples, share: float) -> Samples:
+    """Along the last axis, at the rank that a fresh member falls below with a chance of exactly `share`."""
+    count = values.shape[-1]
+    below, fraction = divmod(min(max(share * (count + 1) - 1, 0), count - 1), 1)
+    ordered = np.sort(values, axis=-1)
+    low, high = ordered[..., int(below)], ordered[..., min(int(below) + 1, count - 1)]
+    return low + np.float32(fraction) * (high - low)

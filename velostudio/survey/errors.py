@@ -5,6 +5,10 @@ class InputError(ValueError):
     """Bad input. The message names the file or value, and the cause."""
 
 
+class OutsideError(InputError):
+    """Something that is well formed, but does not lie in the volume."""
+
+
 class AmbiguousInputError(InputError):
     """The input can be read in more than one way; setting `option` decides."""
 

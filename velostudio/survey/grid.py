@@ -97,7 +97,9 @@ class Grid:
 
     def position_of(self, inline: float, crossline: float) -> tuple[float, float] | None:
         """Easting and northing of the trace nearest these line numbers; None outside the grid."""
-        if not (self.inlines[0] <= inline <= self.inlines[-1] and self.crosslines[0] <= crossline <= self.crosslines[-1]):
+        if not (
+            self.inlines[0] <= inline <= self.inlines[-1] and self.crosslines[0] <= crossline <= self.crosslines[-1]
+        ):
             return None
         trace = np.abs(self.inlines - inline).argmin(), np.abs(self.crosslines - crossline).argmin()
         return float(self.x[trace]), float(self.y[trace])

@@ -34,8 +34,10 @@ class Horizon:
             np.interp(numbers, axis, np.arange(len(axis)), np.nan, np.nan)
             for numbers, axis in zip(self.lines.T, (grid.inlines, grid.crosslines), strict=True)
         ]
-        placed = np.stack([map_coordinates(axis, np.nan_to_num(index), order=1, mode="nearest") for axis in (grid.x, grid.y)], axis=1)
-        return np.where(np.isnan(index).any(axis=0)[:, None], np.nan, placed)
+        placed = np.stack(
+            [map_coordinates(axis, np.nan_to_num(index), order=1, mode="nearest") for axis in (grid.x, grid.y)], axis=1
+        )
+        return np.where(np.isnan(index[0] + index[1])[:, None], np.nan, placed)
 
     def on_grid(self, grid: Grid) -> Floats:
         """z at each trace, from the points around it; NaN in holes and beyond the edge."""
@@ -50,4 +52,6 @@ class Horizon:
         spacing = np.median(tree.query(points[:: 1 + len(points) // 1000], k=4)[0][:, 3])
         distance, nearest = tree.query(np.stack([grid.x, grid.y], axis=-1), k=4)
         weight = 1 / (distance + 1e-3) ** 2
-        return np.where(distance[..., 0] <= 0.75 * spacing, (weight * z[nearest]).sum(axis=-1) / weight.sum(axis=-1), np.nan)
+        return np.where(
+            distance[..., 0] <= 0.75 * spacing, (weight * z[nearest]).sum(axis=-1) / weight.sum(axis=-1), np.nan
+        )

@@ -27,6 +27,8 @@ class BuildRequest:
     seed: int = 0
     model: Path | None = None
     """Weights from `velostudio train`; None for the shipped ones."""
+    skip_wells_outside: bool = False
+    """Leave out, with a note, a well whose log misses the volume, where it would otherwise be an error."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.members <= MOST_MEMBERS:

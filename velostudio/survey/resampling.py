@@ -63,7 +63,7 @@ def match_traces(values: Samples, source: Grid, target: Grid, name: str) -> Samp
             f"{name}: its {source.shape[1]} x {source.shape[2]} traces cannot be matched to the other volume's "
             f"{target.shape[1]} x {target.shape[2]}, because one of the two has no coordinates"
         )
-    live = np.isfinite(values).any(axis=0)
+    live = np.asarray(np.isfinite(values).any(axis=0))
     total = np.zeros((len(values), *target.live.shape), np.float32)
     weight_sum = np.zeros(target.live.shape, np.float32)
     corners = (_bracket(index, size) for index, size in zip((inline, crossline), live.shape, strict=True))
@@ -73,8 +73,11 @@ def match_traces(values: Samples, source: Grid, target: Grid, name: str) -> Samp
         weight_sum += weight
     covered = weight_sum >= 0.5
     if not covered.any():
-        raise InputError(f"{name}: it does not overlap the other volume; check that they use the same coordinate system")
-    return total / np.where(covered, weight_sum, np.float32(np.nan))
+        raise InputError(
+            f"{name}: it does not overlap the other volume; check that they use the same coordinate system"
+        )
+    total /= np.where(covered, weight_sum, np.nan)
+    return total
 
 
 def _bracket(index: Floats, size: int) -> list[tuple[NDArray[np.int64], Floats]]:

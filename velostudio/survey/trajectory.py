@@ -33,7 +33,9 @@ class Trajectory:
         share = ((middles - md[leg]) / np.diff(md)[leg])[:, None]
         # On a circular arc the tangent turns evenly from one station's to the next one's.
         turn = np.arccos((tangents[1:] * tangents[:-1]).sum(axis=1).clip(-1, 1))[leg, None].clip(1e-7, np.pi - 1e-7)
-        direction = (np.sin((1 - share) * turn) * tangents[leg] + np.sin(share * turn) * tangents[leg + 1]) / np.sin(turn)
+        direction = (np.sin((1 - share) * turn) * tangents[leg] + np.sin(share * turn) * tangents[leg + 1]) / np.sin(
+            turn
+        )
         offsets = np.vstack([np.zeros(3), np.cumsum(direction * np.diff(fine)[:, None], axis=0)])
         return cls(fine, *offsets.T)
 
@@ -41,7 +43,8 @@ class Trajectory:
         """East, north and true vertical depth: straight on past the last station, and vertical above the first."""
         beyond = np.maximum(md - self.md[-1], 0) / (self.md[-1] - self.md[-2])
         east, north, tvd = (
-            np.interp(md, self.md, offset) + beyond * (offset[-1] - offset[-2]) for offset in (self.east, self.north, self.tvd)
+            np.interp(md, self.md, offset) + beyond * (offset[-1] - offset[-2])
+            for offset in (self.east, self.north, self.tvd)
         )
         return east, north, tvd + np.minimum(md - self.md[0], 0)
 

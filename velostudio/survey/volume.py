@@ -36,7 +36,9 @@ class Volume:
 
     @property
     def all_notes(self) -> list[str]:
-        spacing = f"it gives no sample spacing, so {self.grid.z_step * self.grid.z_display_scale:g} is assumed (--spacing)"
+        spacing = (
+            f"it gives no sample spacing, so {self.grid.z_step * self.grid.z_display_scale:g} is assumed (--spacing)"
+        )
         return [*self.notes, *([spacing] if self.grid.spacing_assumed else [])]
 
     def read(self, key: Any = np.s_[:]) -> Samples:
@@ -44,15 +46,19 @@ class Volume:
         values = np.asarray(self.values[key], dtype=np.float32)
         return values if self.scale == 1 else values * np.float32(self.scale)
 
-    def sample(self) -> Samples:
-        """The finite values of at most about 2,500 evenly spread traces."""
-        strides = [max(1, size // (2500 if self.grid.is_line else 50)) for size in self.grid.live.shape]
+    def sample(self, traces: int = 2500) -> Samples:
+        """The finite values of about this many evenly spread traces."""
+        strides = [
+            max(1, size // (traces if self.grid.is_line else round(traces**0.5))) for size in self.grid.live.shape
+        ]
         values = self.read(np.s_[:, :: strides[0], :: strides[1]])
         return values[np.isfinite(values)]
 
     def require_depth(self) -> None:
         if self.grid.domain is None:
-            raise InputError(f"{self.name}: the file does not say whether it is in depth or time; set its domain (--domain)")
+            raise InputError(
+                f"{self.name}: the file does not say whether it is in depth or time; set its domain (--domain)"
+            )
         if self.grid.domain == "time":
             raise InputError(
                 f"{self.name}: the file says that it is in time. Convert it to depth, "
@@ -72,8 +78,8 @@ class Volume:
         if bad.any():
             row, inline, crossline = np.unravel_index(bad.argmax(), bad.shape)
             raise InputError(
-                f"{self.name}: {bad.sum():,} values are not velocities from {SLOWEST:g} to {FASTEST:g} m/s; the first is "
-                f"{values[row, inline, crossline]:g} at inline {self.grid.inlines[inline]}, "
+                f"{self.name}: {bad.sum():,} values are not velocities from {SLOWEST:g} to {FASTEST:g} m/s; "
+                f"the first is {values[row, inline, crossline]:g} at inline {self.grid.inlines[inline]}, "
                 f"crossline {self.grid.crosslines[crossline]}, z {self.grid.z[row] * self.grid.z_display_scale:g}"
             )
         return np.where(dead, np.float32(np.nan), values)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from velostudio.survey.errors import InputError
+from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Floats, Grid
 from velostudio.survey.trajectory import Trajectory
 from velostudio.survey.volume import Volume
@@ -69,13 +69,19 @@ class Well:
             raise InputError(f"{name}: {volume.name} has no velocities there")
         return cls(name, grid.z, np.where(vp > 0, vp, np.nan), (x, y), grid.datum, error)
 
-    def path(self, md: ArrayLike, grid: Grid) -> tuple[Floats, Floats, Floats]:
-        """Easting, northing and depth below the grid's datum."""
+    def head_on(self, grid: Grid) -> tuple[float, float]:
         head = grid.position_of(*self.lines) if self.lines else self.head
         if self.lines and head is None:
-            raise InputError(f"{self.name}: inline {self.lines[0]:g}, crossline {self.lines[1]:g} is outside the volume")
+            raise InputError(
+                f"{self.name}: inline {self.lines[0]:g}, crossline {self.lines[1]:g} is outside the volume"
+            )
         if head is None:
             raise InputError(f"{self.name}: the well has no position; give its x and y, or its inline and crossline")
+        return head
+
+    def path(self, md: ArrayLike, grid: Grid) -> tuple[Floats, Floats, Floats]:
+        """Easting, northing and depth below the grid's datum."""
+        head = self.head_on(grid)
         if self.kb is None:
             raise InputError(f"{self.name}: the well has no kelly bushing elevation (EKB); give its kb")
         east, north, tvd = (self.trajectory or Trajectory.vertical()).at(np.asarray(md, dtype=np.float64))
@@ -93,7 +99,7 @@ class Well:
             mean = np.concatenate([mean, interpolated])[first]
         if len(keys) == 0:
             hint = "" if grid.located else ", which has no coordinates: give the well's inline and crossline"
-            raise InputError(f"{self.name}: the logged part of the well lies outside the volume{hint}")
+            raise OutsideError(f"{self.name}: the logged part of the well lies outside the volume{hint}")
         return UpscaledLog(np.stack(np.unravel_index(keys, grid.shape), axis=1), 1 / mean, share_inside)
 
     def _cells_at(self, md: Floats, grid: Grid) -> tuple[Indices, tuple[Indices, Indices], Mask, Mask]:
@@ -140,7 +146,9 @@ class Well:
         """This well with the velocities that `volume` has along its path in place of its own logs."""
         volume.require_depth()
         grid = volume.grid
-        deepest = max(self.md[-1], self.trajectory.md[-1]) if self.trajectory else grid.z_end - grid.datum + (self.kb or 0)
+        deepest = (
+            max(self.md[-1], self.trajectory.md[-1]) if self.trajectory else grid.z_end - grid.datum + (self.kb or 0)
+        )
         md = np.arange(0, deepest + 1e-6, grid.z_step / 2)
         row, trace, in_depth, inside = self._cells_at(md, grid)
         if not (in_depth & inside).any():
@@ -148,8 +156,7 @@ class Well:
         vp = np.full(len(md), np.nan)
         for sample in np.flatnonzero(in_depth & inside):
             vp[sample] = volume.read((row[sample], trace[0][sample], trace[1][sample]))
-        head = grid.position_of(*self.lines) if self.lines else self.head
-        return replace(self, md=md, vp=vp, vs=None, rho=None, checkshot=None, head=head)
+        return replace(self.moved_to(*self.head_on(grid)), md=md, vp=vp, vs=None, rho=None, checkshot=None)
 
     def moved_to(self, x: float, y: float) -> "Well":
         return replace(self, head=(x, y), lines=None)

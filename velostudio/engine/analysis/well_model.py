@@ -23,7 +23,9 @@ def model_from_well(well: Well, survey: Volume, water_depth: float, replacement_
     if like.domain is None:
         survey.require_depth()
     if not (0 <= water_depth < _DEEPEST and SLOWEST <= replacement_velocity <= FASTEST):
-        raise InputError(f"the water depth cannot be negative, and the replacement velocity is from {SLOWEST:g} to {FASTEST:g} m/s")
+        raise InputError(
+            f"the water depth cannot be negative, and the replacement velocity is from {SLOWEST:g} to {FASTEST:g} m/s"
+        )
     depth = np.arange(0, _DEEPEST, _STEP)
     column = replace(Grid.regular((len(depth), 1, 1), (_STEP, 1e6, 1e6)), datum=like.datum)
     unplaced = replace(well.moved_to(0, 0), trajectory=well.trajectory and well.trajectory.straightened())

@@ -1,6 +1,7 @@
 """What is known of one volume, in array indices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -50,6 +51,18 @@ class Evidence:
     @property
     def shape(self) -> tuple[int, int, int]:
         return (self.rows, self.known.shape[1], self.known.shape[2])
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """The slowest and fastest velocities that a model may have, wide of all that has been measured."""
+        measured = [
+            self.known,
+            *(log.velocity for log in self.logs),
+            *([] if self.background is None else [self.background]),
+        ]
+        return min(1200, 0.7 * min(float(v.min()) for v in measured)), max(
+            7500, 1.1 * max(float(v.max()) for v in measured)
+        )
 
     def honour(self, velocity: Tensor) -> Tensor:
         """Write the exact logs and then the known rows into `velocity`."""

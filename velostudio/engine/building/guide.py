@@ -10,7 +10,7 @@ from velostudio.engine.building.evidence import Evidence
 from velostudio.engine.building.inversion import Inversion
 from velostudio.engine.building.kriging import Kriging
 from velostudio.engine.building.start import depth_trend, join_to_known
-from velostudio.engine.building.structure import Layering, measure_dips
+from velostudio.engine.building.structure import Layering, structure_of
 from velostudio.engine.building.tie import Tie, tie_image
 from velostudio.engine.filters import smooth
 
@@ -44,6 +44,21 @@ class Guide:
     fit: ImageFit | None
     """None without an image, or with one that does not tie."""
 
+    @property
+    def account(self) -> str:
+        """How the image was used, for the user."""
+        tie = self.tie
+        if tie is None:
+            return "the image is blank, so it is not used"
+        if self.fit is None:
+            return f"the image does not tie the wells (correlation {tie.correlation:.2f}), so it is not used"
+        if tie.correlation is not None:
+            caution = ", so it is trusted little" if tie.correlation < 0.6 else ""
+            return f"the image ties the wells with correlation {tie.correlation:.2f}{caution}"
+        if tie.gain_doubt > 0.3:
+            return "there is nothing to tie the image to, so normal polarity and a typical strength are assumed"
+        return f"the image is tied in the known rows, where {min(tie.noise, 1):.0%} of it is noise"
+
 
 def build_guide(evidence: Evidence) -> Generator[tuple[float, Tensor], None, Guide]:
     """Yield the share of the work that is done and the model so far."""
@@ -51,27 +66,28 @@ def build_guide(evidence: Evidence) -> Generator[tuple[float, Tensor], None, Gui
     start = join_to_known(trend, evidence.known)
     yield 0.0, start
     layering = Layering.flat(evidence.shape, trend.device)
-    tie = dips = fit = None
+    tie = structure = fit = None
     if evidence.image is not None and evidence.image.any():
-        image = evidence.image / evidence.image.abs().max()
-        image /= image[:, image.any(dim=0)].square().mean().sqrt()
-        tie = tie_image(image, evidence, start)
-        if tie.correlation is None or tie.correlation >= POOREST_TIE:
-            dips = measure_dips(image)
-            yield 0.1, start
+        structure = structure_of(evidence.image)
+        tie = tie_image(structure.image, evidence, start)
+        if tie.correlation is not None and tie.correlation < POOREST_TIE:
+            structure = None
+        yield 0.05, start
     if evidence.logs:
-        layering = Layering.following(dips) if dips else layering
+        layering = structure.layering if structure else layering
         kriging = Kriging(evidence.logs, layering, _WELL_REACH)
         start = join_to_known(trend + smooth(kriging.departure_from(trend), [3]), evidence.known)
         yield 0.2, start
     model = start
-    if tie and dips:
+    if tie and structure:
         damping = _DAMPING_TO_TREND if evidence.background is None else _DAMPING_TO_BACKGROUND
-        inversion = Inversion(image, tie, dips, start, len(evidence.known), damping)
+        inversion = Inversion(structure.image, tie, structure.dips, start, len(evidence.known), damping)
         for done in inversion.iterate():
             yield 0.2 + 0.75 * done, inversion.model
         model = inversion.model
-        fit = ImageFit(inversion.zero_phase_image(), inversion.unexplained(), dips.coherence, inversion.expected_error())
+        fit = ImageFit(
+            inversion.zero_phase_image(), inversion.unexplained(), structure.dips.coherence, inversion.expected_error()
+        )
     tied, nearness = model, torch.zeros_like(model)
     if evidence.logs:
         tied, nearness = model + kriging.departure_from(model), kriging.nearness()

@@ -9,7 +9,7 @@ import torch
 
 from velostudio.engine.analysis.depth_conversion import convert_domain
 from velostudio.engine.building.evidence import Evidence, Log
-from velostudio.survey.errors import InputError
+from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Grid
 from velostudio.survey.request import BuildRequest
 from velostudio.survey.resampling import fill_dead_traces, match_rows, match_traces
@@ -49,14 +49,20 @@ def gather_inputs(request: BuildRequest, device: torch.device) -> Inputs:
     if request.background:
         background = fill_dead_traces(_velocities_on(request.background, grid))
         if request.background.grid.z_end < grid.z_end - 2 * request.background.grid.z_step:
-            notes.append(f"{request.background.name}: it ends at {request.background.grid.z_end:g} m; its last values go on below")
+            notes.append(f"{request.background.name}: it ends at {request.background.grid.z_end:g} m, and is extended")
 
     def tensor(values: np.ndarray) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.float32, device=device).contiguous()
 
     logs = []
     for well in request.wells:
-        log = well.upscaled(grid)
+        try:
+            log = well.upscaled(grid)
+        except OutsideError as error:
+            if not request.skip_wells_outside:
+                raise
+            notes.append(f"{error}, so it is not used")
+            continue
         logs.append(Log(torch.tensor(log.cells, device=device), tensor(log.velocity), well.error))
         notes += [f"{well.name}: {note}" for note in well.notes]
         if log.share_inside < 1:
@@ -90,7 +96,8 @@ def _refuse_oversize(volume: Volume) -> None:
     needed, memory = BYTES_A_CELL * np.prod(shape, dtype=float), psutil.virtual_memory().total
     if needed > memory or max(shape) > LONGEST_AXIS:
         raise InputError(
-            f"{volume.name}: building {shape[0]} x {shape[1]} x {shape[2]} cells needs about {needed / 1e9:.1f} GB of the "
+            f"{volume.name}: building {shape[0]} x {shape[1]} x {shape[2]} cells "
+            f"needs about {needed / 1e9:.1f} GB of the "
             f"machine's {memory / 1e9:.0f} GB, and no axis may pass {LONGEST_AXIS:,}. Crop it with `velostudio convert`"
         )
 
@@ -108,4 +115,6 @@ def _known_rows(request: BuildRequest, grid: Grid) -> Samples:
 
 
 def _velocities_on(volume: Volume, grid: Grid, outside: float | None = None) -> Samples:
-    return match_rows(match_traces(volume.velocities(), volume.grid, grid, volume.name), volume.grid, grid, True, outside)
+    return match_rows(
+        match_traces(volume.velocities(), volume.grid, grid, volume.name), volume.grid, grid, True, outside
+    )

@@ -35,7 +35,9 @@ class Inversion:
         self.step_down = torch.diff(identity, dim=0, append=identity[-1:])
         self.slope_down = centred_difference(identity, 0)
         self.lateral_axes = [axis for axis in (1, 2) if start.shape[axis] > 1]
-        self.half_slopes = {axis: sum(_neighbours(dips.slopes[axis - 1], axis)) / 4 for axis in self.lateral_axes}
+        self.half_slopes = {
+            axis: torch.add(*_neighbours(dips.slopes[axis - 1], axis)) / 4 for axis in self.lateral_axes
+        }
         self.lateral_trust = {axis: _ALONG_DIP * torch.rsqrt(1 + 4 * s * s) for axis, s in self.half_slopes.items()}
 
         free = self.step_down[:, known_rows:].double()
@@ -103,10 +105,11 @@ class Inversion:
         self.vertical_weight = _IN_DEPTH * torch.rsqrt(steps * steps + (softening * _IN_DEPTH_SOFTENING) ** 2)
         slope = along(self.slope_down, self.model, 0)
         self.lateral_weight = {
-            axis: self.lateral_trust[axis] * torch.rsqrt(self._along_dip(self.model, slope, axis) ** 2 + (softening * _ALONG_DIP_SOFTENING) ** 2)
+            axis: self.lateral_trust[axis]
+            * torch.rsqrt(self._along_dip(self.model, slope, axis) ** 2 + (softening * _ALONG_DIP_SOFTENING) ** 2)
             for axis in self.lateral_axes
         }
-        lateral = np.mean([float(weight.mean()) for weight in self.lateral_weight.values()] or [0])
+        lateral = float(np.mean([float(weight.mean()) for weight in self.lateral_weight.values()] or [0]))
         vertical = self.image_curvature + self.vertical_weight.mean() * self.vertical_wavenumber + self.damping
         self.inverse_diagonal = 1 / (vertical[:, None, None] + lateral * self.lateral_wavenumber)
 

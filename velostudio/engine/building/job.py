@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,15 +11,15 @@ from torch import Tensor
 
 from velostudio.engine.building.evidence import Evidence
 from velostudio.engine.building.features import describe
-from velostudio.engine.building.guide import POOREST_TIE, Guide, build_guide
+from velostudio.engine.building.guide import Guide, build_guide
 from velostudio.engine.building.inputs import gather_inputs
 from velostudio.engine.building.kriging import Kriging
 from velostudio.engine.building.members import MemberStore
 from velostudio.engine.building.structure import Layering
-from velostudio.engine.building.windows import descend
 from velostudio.engine.building.working_step import WorkingStep
 from velostudio.engine.device import best_device, network_precision
-from velostudio.engine.networks.compact import CompactNetwork, CompactSampler
+from velostudio.engine.networks.compact import CompactNetwork
+from velostudio.engine.networks.sampler import CompactSampler
 from velostudio.engine.networks.weights import load_network
 from velostudio.engine.progress import Progress, relay
 from velostudio.survey.ensemble import Ensemble
@@ -28,6 +29,8 @@ _PINNING_REACH = 2.0
 _SETTLED_ERROR = 0.003
 """A guide whose expected error is below this needs less of the network, and at zero none."""
 _TRACES_A_BATCH = {"cpu": 2 * 128 * 128, "cuda": 50 * 128 * 128}
+_LARGEST_BATCH = {"cpu": 8, "cuda": 50}
+_WIDEST_SPREAD = 0.3
 _PREVIEWS = 3
 
 
@@ -45,7 +48,7 @@ def build_steps(request: BuildRequest) -> Generator[Progress, None, Ensemble]:
     evidence = step.coarse()
 
     def deliver(velocity: Tensor) -> Tensor:
-        return fine.honour(velocity).masked_fill_(dead, torch.nan)
+        return fine.honour(velocity.clamp_(*fine.limits)).masked_fill_(dead, torch.nan)
 
     def guide_only(log_velocity: Tensor, notes: list[str]) -> Ensemble:
         model = deliver(step.to_fine(log_velocity).exp()).cpu().numpy()
@@ -62,62 +65,52 @@ def build_steps(request: BuildRequest) -> Generator[Progress, None, Ensemble]:
         return Progress("Building the guide", share, ensemble=guide_only(model, inputs.notes) if fresh else None)
 
     guide = yield from relay(build_guide(evidence), guide_progress)
-    ensemble = guide_only(guide.model, inputs.notes + _tie_notes(guide, request))
+    ensemble = guide_only(
+        guide.model, inputs.notes + ([f"{request.image.name}: {guide.account}"] if request.image else [])
+    )
     yield Progress("Building the guide", 1, ensemble=ensemble)
 
-    sampler = _sampler_around(guide, evidence, network, dtype)
+    sampler, centre, spread = _refined(guide, evidence, network, dtype)
     del guide
-    # On a coarser working step, what the logs resolve between its rows is carried a few traces from each well.
-    detail = None
-    if step.factor > 1 and (pinning := _pinning(fine, Layering.flat(fine.shape, device))):
-        detail = pinning.departure_from(step.to_fine(sampler.centre)).exp()
+    centre, spread = step.to_fine(centre), step.to_fine(spread)
+    if step.factor > 1:
+        # What the logs resolve between the working rows is carried a few traces from each well.
+        _pin(centre, spread, fine, Layering.flat(fine.shape, device))
     batch = 2 * math.ceil(_TRACES_A_BATCH[device.type] / grid.live.size / 2) if grid.live.size < 2**16 else 1
+    batch = min(batch, _LARGEST_BATCH[device.type])
     for first in range(0, request.members, batch):
         members = range(first, min(first + batch, request.members))
-
-        def sampling_progress(share: float, members: range = members) -> Progress:
-            done = (members.start + share * len(members)) / request.members
-            return Progress("Sampling", done, f"{members.start} of {request.members} members")
-
-        fields = yield from relay(descend(sampler, len(evidence.known), evidence.rows, request.seed, members), sampling_progress)
-        for field in fields:
-            velocity = step.to_fine(sampler.velocity(field))
-            store.add(deliver((velocity if detail is None else velocity * detail).clamp_(200, 9000)))
+        progress = partial(_sampling_progress, members, request.members)
+        fields = yield from relay(sampler.fields(request.seed, members), progress)
+        for field in fields.add_(sampler.broad_fields(request.seed, members), alpha=network.spread_gain):
+            store.add(deliver(torch.addcmul(centre, spread, step.to_fine(field)).exp_()))
         finished, mean, std = store.snapshot()
         error = None if inputs.reference is None else np.abs(mean - inputs.reference)
         ensemble = replace(ensemble, members=finished, mean=mean, std=std, error=error)
-        yield replace(sampling_progress(0, range(members.stop, members.stop)), ensemble=ensemble)
+        yield replace(progress(1), ensemble=ensemble)
     return ensemble
 
 
-def _sampler_around(guide: Guide, evidence: Evidence, network: CompactNetwork, dtype: torch.dtype) -> CompactSampler:
+def _sampling_progress(batch: range, total: int, share: float) -> Progress:
+    finished = batch.stop if share == 1 else batch.start
+    return Progress("Sampling", (batch.start + share * len(batch)) / total, f"{finished} of {total} members")
+
+
+def _refined(
+    guide: Guide, evidence: Evidence, network: CompactNetwork, dtype: torch.dtype
+) -> tuple[CompactSampler, Tensor, Tensor]:
+    """A member's log velocity is the centre, plus the spread times one of the sampler's fields."""
     features = describe(guide, evidence, dtype)
     refinement = network.refine(features)
     unit = features.unit * (min(1, guide.fit.expected_error / _SETTLED_ERROR) if guide.fit else 1)
-    centre, spread = guide.model + unit * refinement.correction, unit * refinement.spread
-    if pinning := _pinning(evidence, guide.layering):
-        centre += pinning.departure_from(centre)
-        spread *= (1 - pinning.nearness() ** 2).clamp_(min=0).sqrt_()
-    return CompactSampler(network, refinement.conditions, centre, spread)
+    centre, spread = guide.model + unit * refinement.correction, (unit * refinement.spread).clamp_(max=_WIDEST_SPREAD)
+    _pin(centre, spread, evidence, guide.layering)
+    return CompactSampler(network.denoiser, refinement.conditions, len(evidence.known)), centre, spread
 
 
-def _pinning(evidence: Evidence, layering: Layering) -> Kriging | None:
-    """Bends a model to the exact logs over a few traces, so that writing them in leaves no spike."""
-    exact = [log for log in evidence.logs if log.error == 0]
-    return Kriging(exact, layering, _PINNING_REACH) if exact else None
-
-
-def _tie_notes(guide: Guide, request: BuildRequest) -> list[str]:
-    if request.image is None:
-        return []
-    name, tie = request.image.name, guide.tie
-    if tie is None:
-        return [f"{name}: the image is blank, so it is not used"]
-    if guide.fit is None:
-        return [f"{name}: the image does not tie the wells (correlation {tie.correlation:.2f}, under {POOREST_TIE}), so it is not used"]
-    if tie.correlation is not None:
-        caution = ", so it is trusted little" if tie.correlation < 0.6 else ""
-        return [f"{name}: the image ties the wells with correlation {tie.correlation:.2f}{caution}"]
-    if tie.gain_doubt > 0.3:
-        return [f"{name}: there is nothing to tie the image to; its wavelet is statistical, with normal polarity and typical strength"]
-    return [f"{name}: the image is tied in the known rows, where {min(tie.noise, 1):.0%} of it is noise"]
+def _pin(centre: Tensor, spread: Tensor, evidence: Evidence, layering: Layering) -> None:
+    """Bend the members to the exact logs over a few traces, so that writing the logs in leaves no spike."""
+    if exact := [log for log in evidence.logs if log.error == 0]:
+        kriging = Kriging(exact, layering, _PINNING_REACH)
+        centre += kriging.departure_from(centre)
+        spread *= (1 - kriging.nearness() ** 2).clamp_(min=0).sqrt_()

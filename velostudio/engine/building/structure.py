@@ -1,6 +1,7 @@
 """The dips of an image, and the layering that they imply."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from velostudio.engine.filters import along, centred_difference, cosine_basis, s
 _STEEPEST = 2.5
 _TENSOR_WIDTHS = (2.5, 1.8, 1.8)
 _FLATTENING_STEPS = 6
+_LARGEST_KEPT = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -78,3 +80,33 @@ def _invert(surfaces: Tensor, rows: Tensor) -> Tensor:
     below = found.movedim(-1, 0).clamp(1, len(rows) - 1)
     top, base = surfaces.gather(0, below - 1), surfaces.gather(0, below)
     return (below - 1 + (rows - top) / (base - top)).clamp_(0, len(rows) - 1).contiguous()
+
+
+class ImageStructure:
+    """What follows from the image alone, worked out when first needed. It outlives changes to wells and priors."""
+
+    def __init__(self, image: Tensor) -> None:
+        image = image / image.abs().max()
+        self.image = image / image[:, image.any(dim=0)].square().mean().sqrt()
+        """At unit deviation over the live traces."""
+
+    @cached_property
+    def dips(self) -> Dips:
+        return measure_dips(self.image)
+
+    @cached_property
+    def layering(self) -> Layering:
+        return Layering.following(self.dips)
+
+
+_latest: list[tuple[Tensor, ImageStructure]] = []
+
+
+def structure_of(image: Tensor) -> ImageStructure:
+    """The last image's is kept, unless it is large, so that a rerun with other wells starts sooner."""
+    for earlier, structure in _latest[:]:
+        if earlier.device == image.device and torch.equal(earlier, image):
+            return structure
+    structure = ImageStructure(image)
+    _latest[:] = [(image, structure)] if image.numel() <= _LARGEST_KEPT else []
+    return structure

@@ -30,7 +30,10 @@ _UNTIED_NOISE = 0.6
 _KNOWN_TRACES = 32
 _KNOWN_ROWS_WORTH = 150
 """Neighbouring known traces repeat each other, so together they count as this many log samples."""
-_LARGEST_LOG_ERROR = 0.02
+_LARGEST_LOG_ERROR = 0.03
+_FEWEST_LOG_SAMPLES = 40
+_LARGEST_DELAY = 4
+_GOOD_TIE = 0.75
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,24 @@ def _band_wavelet(parameters: Array) -> Wavelet:
     return Wavelet.from_spectrum(np.exp(log_amplitude + 1j * (phase - 2 * np.pi * FREQUENCIES * delay)), stretch, gain)
 
 
+def _in_phase_and_quadrature(samples: _Samples, parameters: Array) -> Array:
+    return np.stack([samples.synthetic(_band_wavelet(parameters + np.eye(7)[4] * phase)) for phase in (0, np.pi / 2)])
+
+
+def _bulk_delay(samples: _Samples, weights: Array, parameters: Array) -> float:
+    """Logs and image often disagree in depth. A shift is accepted only if it ties far better than none."""
+    if samples.from_log.sum() < _FEWEST_LOG_SAMPLES:
+        return 0.0
+    strength = {
+        delay: np.linalg.norm(
+            _in_phase_and_quadrature(samples, parameters + np.eye(7)[5] * delay) @ (weights * samples.observed)
+        )
+        for delay in range(-_LARGEST_DELAY, _LARGEST_DELAY + 1)
+    }
+    best = max(strength, key=lambda delay: float(strength[delay]))
+    return float(best) if strength[best] > 1.3 * strength[0] else 0.0
+
+
 def _smooth_spectrum_tie(samples: _Samples, frequency: float) -> Tie:
     """The most probable band wavelet. With nothing to tie to, it is the statistical one that it starts from."""
     expected = np.array([np.log(frequency / 1.1), np.log(2), np.log(2), 0, 0, 0, 1])
@@ -143,8 +164,8 @@ def _smooth_spectrum_tie(samples: _Samples, frequency: float) -> Tie:
     if len(samples.observed) == 0:
         return Tie(_band_wavelet(expected), _UNTIED_NOISE, None, leeway[3])
     weights = samples.weights(unit)
-    quadrature = _band_wavelet(expected + np.eye(7)[4] * np.pi / 2)
-    pair = np.stack([samples.synthetic(_band_wavelet(expected)), samples.synthetic(quadrature)])
+    expected[5] = _bulk_delay(samples, weights, expected)
+    pair = _in_phase_and_quadrature(samples, expected)
     # The small bias to normal polarity decides only where the data do not.
     in_phase, out_of_phase = pair @ (weights * samples.observed) + [1, 0]
     expected[4] = 0 if in_phase >= 0 else np.pi
@@ -168,7 +189,12 @@ def _smooth_spectrum_tie(samples: _Samples, frequency: float) -> Tie:
     # Rows with no reflectors in them say as little about the noise as about the gain.
     ignorance = (gain_doubt / leeway[3]) ** 2
     noise = (1 - ignorance) * noise + ignorance * _UNTIED_NOISE
-    return Tie(_band_wavelet(parameters), float(noise), _log_correlation(samples, synthetic), float(gain_doubt))
+    correlation = _log_correlation(samples, synthetic)
+    if correlation is not None and 0 < correlation < _GOOD_TIE:
+        # What a poor tie leaves is coherent and would be inverted as geology. This is the gain at which
+        # the image best predicts the logs, where the fit gave the one at which the logs best predict the image.
+        parameters[3] += 2 * np.log(_GOOD_TIE / correlation)
+    return Tie(_band_wavelet(parameters), float(noise), correlation, float(gain_doubt))
 
 
 def _short_filter_tie(samples: _Samples, half_length: int, incumbent: Tie) -> Tie | None:
@@ -185,11 +211,16 @@ def _short_filter_tie(samples: _Samples, half_length: int, incumbent: Tie) -> Ti
     wavelet = Wavelet(amplitude, stretch=0)
     # Judged against the samples' own strength too, since a quiet interval is fitted by anything.
     noise = float(np.std(spikes @ taps - observed) / min(np.sqrt(np.mean(observed**2)), 1))
-    return Tie(wavelet, max(noise, 1e-5), _log_correlation(samples, samples.synthetic(wavelet)), min(noise, incumbent.gain_doubt))
+    return Tie(
+        wavelet,
+        max(noise, 1e-5),
+        _log_correlation(samples, samples.synthetic(wavelet)),
+        min(noise, incumbent.gain_doubt),
+    )
 
 
 def _log_correlation(samples: _Samples, synthetic: Array) -> float | None:
     observed, synthetic = samples.observed[samples.from_log], synthetic[samples.from_log]
-    if len(observed) < 40 or not synthetic.any():
+    if len(observed) < _FEWEST_LOG_SAMPLES or not synthetic.any():
         return None
     return float(observed @ synthetic / np.sqrt((observed @ observed) * (synthetic @ synthetic)))

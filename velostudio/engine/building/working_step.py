@@ -26,7 +26,9 @@ class WorkingStep:
             wanted = _FINEST_STEP_WITHOUT_IMAGE / fine.dz
         self.factor = max(1, min(int(wanted), fine.rows // _FEWEST_ROWS), -(-fine.rows // _MOST_ROWS))
         self.rows = torch.arange(fine.rows, device=fine.known.device)
-        self.kept = torch.arange((len(fine.known) - 1) % self.factor, fine.rows + self.factor - 1, self.factor).to(self.rows)
+        self.kept = torch.arange((len(fine.known) - 1) % self.factor, fine.rows + self.factor - 1, self.factor).to(
+            self.rows
+        )
 
     def coarse(self) -> Evidence:
         fine, factor = self.fine, self.factor

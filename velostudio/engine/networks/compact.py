@@ -1,18 +1,15 @@
 """The compact network: a refiner that centres and scales the ensemble, and a denoiser that samples around it."""
 
-import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from velostudio.engine.diffusion.ddim import even_angles, sample_ddim
-from velostudio.engine.diffusion.noise import CorrelatedNoise
-from velostudio.engine.networks.denoiser import LATERAL_MULTIPLE, WINDOW, Denoiser, continuation
-from velostudio.engine.networks.layers import channels_last, pad_to_multiple
+from velostudio.engine.filters import smooth
+from velostudio.engine.networks.denoiser import WINDOW, Denoiser
 from velostudio.engine.networks.refiner import Features, Refiner
 
-STEPS = 5
+_VIEWS: tuple[tuple[list[int], bool], ...] = (([], False), ([-2, -1], False), ([-2], True), ([-1], True))
 _DEVIATION_PER_MEAN_ERROR = 1.3
 
 
@@ -31,11 +28,12 @@ class CompactNetwork(nn.Module):
         super().__init__()
         self.refiner, self.denoiser = Refiner(), Denoiser()
         self.spread_gain = 1.0
-        """Set after training, so that P10 to P90 holds four fifths of unseen truths."""
+        """The size of the broad perturbation of each member. Set after training, to make P10 to P90 true."""
 
     @torch.no_grad()
     def refine(self, features: Features) -> Refinement:
-        correction, log_spread = (x[0] for x in self.refiner(features.volumes[None], features.summary[None]))
+        correction, log_spread = torch.stack([self._view(features, *view) for view in _VIEWS]).mean(dim=0)
+        log_spread = smooth(log_spread, (0.5, 0.8, 0.8))
         unknown = features.unknown
         correction, log_spread = correction * unknown, torch.where(unknown, log_spread.clamp(-5, 2.5), -5)
         spread = _DEVIATION_PER_MEAN_ERROR * log_spread.exp()
@@ -49,41 +47,13 @@ class CompactNetwork(nn.Module):
         ]
         return Refinement(correction, spread, torch.stack([x.to(features.volumes.dtype) for x in conditions]))
 
+    def _view(self, features: Features, flips: list[int], turn: bool) -> Tensor:
+        """The refiner's two outputs for a mirrored or turned survey, put back the right way round."""
+        volumes = features.volumes.flip(flips)
+        outputs = torch.cat(self.refiner((volumes.mT if turn else volumes)[None], features.summary[None]))
+        return (outputs.mT if turn else outputs).flip(flips)
+
 
 def window_rows(cube: Tensor, top: int) -> Tensor:
     """A window along the third axis from the end, repeating the end rows where it overhangs."""
     return cube.index_select(-3, torch.arange(top, top + WINDOW, device=cube.device).clamp(0, cube.shape[-3] - 1))
-
-
-class CompactSampler:
-    """The `WindowSampler` of a compact network, for members `centre + spread * field` in log velocity."""
-
-    length = WINDOW
-
-    def __init__(self, network: CompactNetwork, conditions: Tensor, centre: Tensor, spread: Tensor) -> None:
-        self.denoiser, self.centre, self.spread = network.denoiser, centre, spread * network.spread_gain
-        self.conditions = pad_to_multiple(conditions, (LATERAL_MULTIPLE, LATERAL_MULTIPLE))
-        self.shape = (WINDOW, *self.conditions.shape[2:])
-        self.noise = CorrelatedNoise(self.shape, centre.device).draw
-        self.shared: dict[int, Tensor] = {}
-
-    def known_window(self) -> Tensor:
-        return self.centre.new_zeros(self.shape)
-
-    @torch.no_grad()
-    def sample(self, top: int, above: Tensor, noise: Tensor) -> Tensor:
-        if top not in self.shared:
-            self.shared[top] = self.denoiser.shared(window_rows(self.conditions, top)[None])
-        context = self.denoiser.context(self.shared[top], above)
-        departure = sample_ddim(
-            lambda x, alpha_bar: self.denoiser(x, x.new_tensor([alpha_bar]), context),
-            channels_last(noise),
-            even_angles(STEPS),
-        )
-        # Each DDIM step shrinks a Gaussian by the cosine of its angle; left alone, that would compound downward.
-        departure[:, WINDOW // 2 :] /= math.cos(math.pi / 2 / (STEPS + 1)) ** STEPS
-        return continuation(above) + departure
-
-    def velocity(self, member: Tensor) -> Tensor:
-        _, ny, nx = self.centre.shape
-        return torch.addcmul(self.centre, self.spread, member[:, :ny, :nx].clamp(-8, 8)).exp_()

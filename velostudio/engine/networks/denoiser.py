@@ -50,7 +50,7 @@ class Denoiser(nn.Module):
 
     def shared(self, conditions: Tensor) -> Tensor:
         """From (batch, condition, row, inline, crossline)."""
-        return self.condition(self.read_conditions(channels_last(conditions.flatten(1, 2))))  # type: ignore[no-any-return]
+        return self.condition(self.read_conditions(channels_last(conditions.flatten(1, 2))))
 
     def context(self, shared: Tensor, above: Tensor) -> tuple[Tensor, Tensor]:
         shift, scale = shared.chunk(2, dim=1)
@@ -74,7 +74,9 @@ class Denoiser(nn.Module):
             if skips:
                 x = x + skips.pop()
         # The Gaussian answer for each row's deviation, corrected by the network (Karras et al., 2022).
-        deviation = torch.where(torch.arange(WINDOW, device=x.device) < WINDOW // 2, OVERLAP_DEVIATION, 1.0)[:, None, None]
+        deviation = torch.where(torch.arange(WINDOW, device=x.device) < WINDOW // 2, OVERLAP_DEVIATION, 1.0)[
+            :, None, None
+        ]
         variance = alpha_bar * deviation**2 + 1 - alpha_bar
         gaussian = noisy * (alpha_bar.sqrt() * deviation**2 / variance)
         return gaussian.addcmul_(x.float(), deviation * ((1 - alpha_bar) / variance).sqrt())

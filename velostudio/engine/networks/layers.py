@@ -16,7 +16,9 @@ class Convolution(nn.Module):
     It computes in its input's precision, and pads to keep the size unless it is `strided` by its kernel.
     """
 
-    def __init__(self, inputs: int, outputs: int, kernel: tuple[int, ...], gain: float = 1, strided: bool = False) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, kernel: tuple[int, ...], gain: float = 1, strided: bool = False
+    ) -> None:
         super().__init__()
         self.kernel = kernel
         self.stride = kernel if strided else 1

@@ -2,7 +2,6 @@
 
 from typing import Protocol
 
-import torch
 from torch import Tensor
 
 
@@ -15,11 +14,5 @@ class WindowSampler(Protocol):
     def known_window(self) -> Tensor:
         """The last `length` known rows, without the member axis."""
 
-    def noise(self, generator: torch.Generator) -> Tensor:
-        """One member's starting noise for one window."""
-
     def sample(self, top: int, above: Tensor, noise: Tensor) -> Tensor:
         """The window that starts at row `top`, given the one that starts half a window higher."""
-
-    def velocity(self, member: Tensor) -> Tensor:
-        """A whole blended member in m/s."""

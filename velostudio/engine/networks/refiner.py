@@ -82,7 +82,9 @@ class Refiner(nn.Module):
             x = expand(blocks(x))
             if skips:
                 x = x + skips.pop()
-        correction, log_spread, *gates = x[:, :, :nz, :ny, :nx].to(torch.float32, memory_format=torch.contiguous_format).unbind(1)
+        correction, log_spread, *gates = (
+            x[:, :, :nz, :ny, :nx].to(torch.float32, memory_format=torch.contiguous_format).unbind(1)
+        )
         for gate, channel in zip(gates, _GATED, strict=True):
             correction = torch.addcmul(correction, gate, volumes[:, channel])
         return correction, log_spread - 1

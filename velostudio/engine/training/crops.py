@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 
-
 class Crops:
     """Draws batches from volumes of shape (channel, z, inline, crossline). One batch takes volumes of one shape."""
 

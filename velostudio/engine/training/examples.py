@@ -42,7 +42,7 @@ def _random_log(velocity: Tensor, rng: np.random.Generator) -> Log:
     if rng.random() < 0.2:
         rows = rows[rng.integers(nz // 2) : rng.integers(3 * nz // 5, nz + 1)]
     drift = rng.normal(0, 0.25) if rng.random() < 0.15 else 0
-    crossline = (rng.integers(nx) + drift * rows).round().long().clamp(0, nx - 1)
+    crossline = (int(rng.integers(nx)) + drift * rows).round().long().clamp(0, nx - 1)
     cells = torch.stack([rows, torch.full_like(rows, int(rng.integers(ny))), crossline], dim=1)
     error = log_uniform(rng, 0.005, 0.05) if rng.random() < 0.08 else 0
     return Log(cells, velocity[cells.unbind(1)] * torch.exp(error * white_noise(rng, [len(rows)])), error)

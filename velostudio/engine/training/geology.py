@@ -131,7 +131,9 @@ class _Basin:
         laid = trend.numpy()
         if rng.random() < 0.5:
             laid = (np.bincount(thick, laid) / np.bincount(thick).clip(1))[thick]
-        density = rng.uniform(0, 0.2) * contrast * (rng.normal(size=count)[thick] + laminated * rng.normal(size=count)[thin])
+        density = (
+            rng.uniform(0, 0.2) * contrast * (rng.normal(size=count)[thick] + laminated * rng.normal(size=count)[thin])
+        )
         columns = torch.tensor(np.stack([bedding, laid, rng.normal(size=count)[thick], density]), dtype=torch.float32)
         cell = 2 * int(self.edge * _LEVELS_PER_SAMPLE / 2) + 1
         return torch.nn.functional.avg_pool1d(columns, cell, 1, cell // 2, count_include_pad=False)

@@ -38,7 +38,9 @@ def optimise(
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min(step / _WARM_UP_STEPS, 1, (steps + 1 - step) / (_DECAY_SHARE * steps))
+            optimiser.param_groups[0]["lr"] = rate * min(
+                step / _WARM_UP_STEPS, 1, (steps + 1 - step) / (_DECAY_SHARE * steps)
+            )
             optimiser.step()
         running += (loss.item() - running) / min(step, 200)
         if step % _CHECKPOINT_EVERY == 0 or step == steps:

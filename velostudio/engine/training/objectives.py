@@ -16,6 +16,7 @@ from velostudio.engine.networks.compact import CompactNetwork, window_rows
 from velostudio.engine.networks.denoiser import LATERAL_MULTIPLE, OVERLAP_DEVIATION, WINDOW, continuation
 from velostudio.engine.networks.layers import channels_last, pad_to_multiple
 from velostudio.engine.networks.refiner import Features, Refiner
+from velostudio.engine.networks.sampler import TRAINING_NOISE
 from velostudio.engine.training.crops import Crops
 
 
@@ -61,15 +62,18 @@ class DenoiserObjective:
             known_rows = int((~features.unknown[:, 0, 0]).sum())
             self.examples.append((refinement.conditions.cpu(), field.half().cpu(), known_rows))
         self.crops = Crops([field.shape for _, field, _ in self.examples])
-        self.noise_of_shape = functools.cache(lambda shape: CorrelatedNoise(shape, device))
+        self.noise_of_shape = functools.cache(lambda shape: CorrelatedNoise(shape, TRAINING_NOISE, device))
 
     def __call__(self, rng: np.random.Generator) -> Tensor:
         pieces = []
         for conditions, field, known_rows in (self.examples[n] for n in self.crops.choose(rng, 24)):
             top = max(int(rng.integers(known_rows - WINDOW, len(field) - WINDOW + 1)), known_rows - WINDOW // 2)
-            pieces.append((window_rows(conditions, top), window_rows(field, top - WINDOW // 2), window_rows(field, top)))
+            pieces.append(
+                (window_rows(conditions, top), window_rows(field, top - WINDOW // 2), window_rows(field, top))
+            )
         conditions, above, window = (
-            pad_to_multiple(x.flatten(1, -3).to(self.device), (LATERAL_MULTIPLE,) * 2) for x in self.crops.cut(rng, pieces)
+            pad_to_multiple(x.flatten(1, -3).to(self.device), (LATERAL_MULTIPLE,) * 2)
+            for x in self.crops.cut(rng, pieces)
         )
         generator = torch.Generator().manual_seed(int(rng.integers(2**31)))
         # A slightly spoilt window above teaches the network to mend its own earlier flaws.
@@ -80,4 +84,4 @@ class DenoiserObjective:
         angle = clean.new_tensor(rng.uniform(0.1, 0.9, (len(clean), 1, 1, 1)) * math.pi / 2)
         context = self.denoiser.context(self.denoiser.shared(conditions.unflatten(1, (-1, WINDOW))), above)
         estimate = self.denoiser(angle.cos() * clean + angle.sin() * noise, angle.flatten().cos() ** 2, context)
-        return ((estimate - clean) / angle.sin()).square().mean()  # type: ignore[no-any-return]
+        return ((estimate - clean) / angle.sin()).square().mean()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import torch
 
-from velostudio.engine.building.windows import descend
 from velostudio.engine.device import best_device
-from velostudio.engine.networks.compact import CompactNetwork, CompactSampler
+from velostudio.engine.networks.compact import CompactNetwork
+from velostudio.engine.networks.sampler import CompactSampler
 from velostudio.engine.progress import Progress, finish
 from velostudio.engine.training.examples import example_paths, write_examples
 from velostudio.engine.training.loop import optimise
@@ -15,7 +15,8 @@ from velostudio.engine.training.objectives import DenoiserObjective, RefinerObje
 from velostudio.engine.training.settings import TrainingSettings
 
 _MOST_HELD_OUT = 128
-_MOST_FOR_DENOISER = 640
+_MOST_FOR_DENOISER = 512
+_MOST_FOR_CALIBRATION = 96
 
 
 def train(settings: TrainingSettings, folder: Path) -> Generator[Progress, None, CompactNetwork]:
@@ -43,18 +44,21 @@ def train(settings: TrainingSettings, folder: Path) -> Generator[Progress, None,
 
 
 def _spread_gain(network: CompactNetwork, paths: Sequence[Path], device: torch.device) -> float:
-    """The factor by which the sampled fields must grow for their P10 to P90 to hold 80 % of the truth."""
-    needed = []
-    for number, path in enumerate(paths[:48]):
+    """How much of the broad fields the members need for their P10 to P90 to hold 80 % of the truth."""
+    cells = []
+    for number, path in enumerate(paths[:_MOST_FOR_CALIBRATION]):
         features, error = read_example(path, device)
         refinement = network.refine(features)
-        sampler = CompactSampler(network, refinement.conditions, refinement.correction, refinement.spread)
         known_rows = int((~features.unknown[:, 0, 0]).sum())
-        ny, nx = error.shape[1:]
-        fields = finish(descend(sampler, known_rows, len(error), number, range(19)))
-        # Of 19 members, the second and the last but one are P10 and P90.
-        low, high = fields[:, known_rows:, :ny:3, :nx:3].sort(dim=0).values[[1, -2]]
-        truth = ((error - refinement.correction) / refinement.spread)[known_rows:, ::3, ::3]
-        edge = torch.where(truth > 0, high, -low).clamp(min=1e-3)
-        needed.append((truth.abs() / edge).flatten())
-    return float(torch.cat(needed).quantile(0.8))
+        sampler, members = CompactSampler(network.denoiser, refinement.conditions, known_rows), range(9)
+        truth = (error - refinement.correction) / refinement.spread
+        cubes = torch.cat([finish(sampler.fields(number, members)), sampler.broad_fields(number, members), truth[None]])
+        cells.append(cubes[:, known_rows:].flatten(1)[:, :: 1 + truth.numel() // 5000])
+    fields, broad, truth = torch.cat(cells, dim=1).split(9)
+
+    def miss(gain: float) -> float:
+        # Of nine members, the lowest and the highest are P10 and P90.
+        low, high = (fields + gain * broad).aminmax(dim=0)
+        return abs(float(((low <= truth) & (truth <= high)).float().mean()) - 0.8)
+
+    return min((step / 50 for step in range(101)), key=miss)

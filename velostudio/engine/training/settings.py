@@ -9,7 +9,7 @@ from velostudio.survey.errors import InputError
 class TrainingSettings:
     examples: int = 3008
     steps: int = 18000
-    denoiser_steps: int = 9000
+    denoiser_steps: int = 6000
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -100,8 +100,8 @@ def _sample_interval(traces: Traces, domain: Domain | None) -> float:
         in_binary, in_trace = int(traces.binary(3217, "u2")), int(traces.header(117, "u2")[0])
         if in_binary and in_trace and in_binary != in_trace:
             raise AmbiguousInputError(
-                f"the sample interval is {in_binary / 1000:g} in the binary header and {in_trace / 1000:g} in the traces; "
-                "set it (--z-step)",
+                f"the sample interval is {in_binary / 1000:g} in the binary header "
+                f"and {in_trace / 1000:g} in the traces; set it (--z-step)",
                 "z_step",
             )
         interval = in_binary or in_trace

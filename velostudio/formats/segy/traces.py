@@ -48,7 +48,7 @@ class Traces:
         return {_IBM: "ibm", _IEEE: "ieee"}.get(self.format, self.samples.dtype.name)
 
     def binary(self, byte: int, kind: str) -> float:
-        return np.frombuffer(self.bytes, self.order + kind, 1, byte - 1)[0].item()  # type: ignore[no-any-return]
+        return np.frombuffer(self.bytes, self.order + kind, 1, byte - 1)[0].item()
 
     def header(self, byte: int, kind: str = "i4") -> NDArray[Any]:
         """One field of every trace header."""
@@ -59,7 +59,7 @@ class Traces:
         code = as_format or self.format
         if code == _IBM:
             words = np.ascontiguousarray(raw, ">u4").view(np.float32)
-            return segyio.tools.native(words, format=_IBM, copy=False)  # type: ignore[no-any-return]
+            return segyio.tools.native(words, format=_IBM, copy=False)
         if code == _IEEE:
             return (raw if raw.dtype.isnative else raw.byteswap(inplace=True)).view(np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -106,7 +106,9 @@ class Traces:
         else:
             wrong = len(np.unique(words)) > 500 and (unnormalised == 0 if other == _IBM else 0.03 < unnormalised < 0.15)
         if wrong:
-            self.notes.append(f"its samples are {'IBM' if other == _IBM else 'IEEE'} floats, though the header says otherwise")
+            self.notes.append(
+                f"its samples are {'IBM' if other == _IBM else 'IEEE'} floats, though the header says otherwise"
+            )
         return other if wrong else self.format
 
 

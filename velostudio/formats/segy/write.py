@@ -82,7 +82,17 @@ def _delay(grid: Grid) -> tuple[int, int]:
 
 def _binary_header(grid: Grid, interval: int) -> bytes:
     words = np.zeros((FILE_HEADER_BYTES - TEXT_BYTES) // 2, ">i2")
-    fields = {3213: 1, 3217: interval, 3221: grid.rows, 3225: 5, 3227: 1, 3229: 4, 3255: 1 + grid.feet, 3501: 0x0100, 3503: 1}
+    fields = {
+        3213: 1,
+        3217: interval,
+        3221: grid.rows,
+        3225: 5,
+        3227: 1,
+        3229: 4,
+        3255: 1 + grid.feet,
+        3501: 0x0100,
+        3503: 1,
+    }
     for byte, value in fields.items():
         words[(byte - 1 - TEXT_BYTES) // 2] = value
     return words.tobytes()

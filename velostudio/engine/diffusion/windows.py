@@ -1,8 +1,7 @@
 """Step half-overlapping windows down a volume and blend them (Cheng et al., depth-progressive 3D)."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,27 +21,23 @@ def blend_weights(count: int, length: int) -> Tensor:
     return torch.linspace(1, _DEEPEST_WEIGHT, count)[:, None] * within
 
 
-def member_noise(sampler: WindowSampler, seed: int, members: Sequence[int], window: int) -> Tensor:
-    """Odd members mirror the noise of the one before, which steadies the mean of a small ensemble."""
-    drawn = {}
-    for pair in {member // 2 for member in members}:
-        key = np.random.SeedSequence([seed, pair, window]).generate_state(1)[0]
-        drawn[pair] = sampler.noise(torch.Generator().manual_seed(int(key)))
-    return torch.stack([-drawn[member // 2] if member % 2 else drawn[member // 2] for member in members])
-
-
 def descend(
-    sampler: WindowSampler, known_rows: int, rows: int, seed: int, members: Sequence[int]
+    sampler: WindowSampler, known_rows: int, rows: int, noise: Callable[[int], Tensor]
 ) -> Generator[float, None, Tensor]:
-    """Yield the share of windows done; return the blended members in the sampler's normalisation."""
+    """Yield the share of windows done; return the blended members in the sampler's normalisation.
+
+    `noise` gives the starting noise of every member for a window's number.
+    """
     length = sampler.length
     tops = window_tops(known_rows, rows, length)
-    window = sampler.known_window().expand(len(members), -1, -1, -1)
+    window = sampler.known_window()
     weights = blend_weights(len(tops), length).to(window.device)
-    total = window.new_zeros((len(members), rows, *window.shape[2:]))
     weight_sum = window.new_zeros(rows)
     for number, top in enumerate(tops):
-        window = sampler.sample(top, window, member_noise(sampler, seed, members, number))
+        start = noise(number)
+        if number == 0:
+            total = window.new_zeros((len(start), rows, *window.shape[1:]))
+        window = sampler.sample(top, window.expand_as(start), start)
         first, last = max(top, known_rows), min(top + length, rows)
         inside = slice(first - top, last - top)
         total[:, first:last].addcmul_(window[:, inside], weights[number, inside, None, None])

@@ -1,0 +1,107 @@
+"""The scenario's settings, the Run button and what the last run had to say."""
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import (
+    QDoubleSpinBox,
+    QFormLayout,
+    QFrame,
+    QHBoxLayout,
+    QPlainTextEdit,
+    QProgressBar,
+    QPushButton,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from velostudio.project.study import Study
+from velostudio.survey.request import MOST_MEMBERS
+from velostudio.ui import theme
+from velostudio.ui.runner import Runner
+
+
+class RunPanel(QWidget):
+    def __init__(self, study: Study, runner: Runner) -> None:
+        super().__init__()
+        self.study, self.runner = study, runner
+        self.prior_depth = QDoubleSpinBox(suffix=" m", decimals=1, minimum=-1e4, maximum=1e5)
+        self.members = QSpinBox(minimum=1, maximum=MOST_MEMBERS)
+        self.seed = QSpinBox(maximum=2**31 - 1)
+        self.prior_depth.setToolTip("The deepest trusted sample of the prior, in metres. Or drag the orange line.")
+        self.members.setToolTip("How many equally likely models to sample")
+        self.seed.setToolTip("The same seed gives the same members")
+        self.run_button, self.cancel_button = QPushButton("Run"), QPushButton("Cancel")
+        self.run_button.setProperty("primary", True)
+        self.cancel_button.setToolTip("Stop, and keep the finished members")
+        self.progress, self.status = QProgressBar(maximum=1000, textVisible=False), theme.label(wrap=True)
+        self.progress.setFixedHeight(6)
+        self.notes = QPlainTextEdit(readOnly=True)
+        self.notes.setFrameShape(QFrame.Shape.NoFrame)
+        self.notes.viewport().setAutoFillBackground(False)
+        self.notes.setMinimumHeight(40)
+        self.notes.document().setDocumentMargin(0)
+        self.notes.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.form, buttons = QFormLayout(), QHBoxLayout()
+        for title, box in (("Prior depth", self.prior_depth), ("Members", self.members), ("Seed", self.seed)):
+            self.form.addRow(title, box)
+            box.setKeyboardTracking(False)
+            box.valueChanged.connect(self._configure)
+        buttons.addWidget(self.run_button, 2)
+        buttons.addWidget(self.cancel_button, 1)
+        layout = QVBoxLayout(self)
+        layout.addLayout(self.form)
+        layout.addLayout(buttons)
+        for widget in (self.progress, self.status, self.notes):
+            layout.addWidget(widget)
+        self.run_button.clicked.connect(self._run)
+        self.cancel_button.clicked.connect(runner.cancel)
+        runner.progressed.connect(self._show_progress)
+        runner.changed.connect(self.refresh)
+        study.changed.connect(self.refresh)
+        study.view_changed.connect(self._show_notes)
+        self.refresh()
+
+    def _run(self) -> None:
+        # The shortcut leaves the focus where it is, so a number may be typed and not yet entered.
+        for box in (self.prior_depth, self.members, self.seed):
+            box.interpretText()
+        self.runner.run()
+
+    def _configure(self, value: float) -> None:
+        name = next(name for name in ("prior_depth", "members", "seed") if getattr(self, name) is self.sender())
+        self.study.configure(**{name: value})
+
+    def refresh(self) -> None:
+        state, running = self.study.state, self.runner.is_running
+        scenario, ensemble = state.scenario, self.study.ensemble
+        with QSignalBlocker(self.prior_depth), QSignalBlocker(self.members), QSignalBlocker(self.seed):
+            self.prior_depth.setValue(scenario.prior_depth or 0)
+            self.members.setValue(scenario.members)
+            self.seed.setValue(scenario.seed)
+        prior = state.volume(scenario.roles.get("prior"))
+        self.prior_depth.setSingleStep(prior.grid.z_step if prior else 10)
+        self.prior_depth.setEnabled(scenario.prior_depth is not None)
+        self.run_button.setEnabled(prior is not None and not running)
+        self.cancel_button.setEnabled(running)
+        self.progress.setVisible(running)
+        if not running:
+            if ensemble is None:
+                self.status.setText("Ready." if prior else "Open a velocity volume to serve as the prior.")
+            else:
+                error = (
+                    ""
+                    if ensemble.mean_absolute_error is None
+                    else f" Mean error {ensemble.mean_absolute_error:.0f} m/s."
+                )
+                stale = " Stale: an input has changed." if state.is_stale(scenario) else ""
+                self.status.setText(f"{len(ensemble)} member{'s' * (len(ensemble) != 1)}.{error}{stale}")
+        self._show_notes()
+
+    def _show_notes(self) -> None:
+        text = "\n".join(() if self.study.ensemble is None else self.study.ensemble.notes)
+        if text != self.notes.toPlainText():
+            self.notes.setPlainText(text)
+
+    def _show_progress(self, share: float, text: str) -> None:
+        self.progress.setValue(round(1000 * share))
+        self.status.setText(text)

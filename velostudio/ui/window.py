@@ -1,0 +1,259 @@
+"""The main window, which wires the panels to one study."""
+
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QMainWindow, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+
+from velostudio.engine.progress import Progress
+from velostudio.formats.kinds import PROJECT_SUFFIX
+from velostudio.formats.options import ReadOptions
+from velostudio.project.autosave import autosaves
+from velostudio.project.demo import demo_state
+from velostudio.project.items import Item
+from velostudio.project.state import State
+from velostudio.project.study import Cursor, Study
+from velostudio.survey.errors import InputError
+from velostudio.ui import derived, theme
+from velostudio.ui.banner import Banner
+from velostudio.ui.colours import Scale
+from velostudio.ui.commands import Commands
+from velostudio.ui.data_tree import DataTree
+from velostudio.ui.dialogs import FormDialog, number_box
+from velostudio.ui.export_dialog import ExportDialog
+from velostudio.ui.keeper import Keeper
+from velostudio.ui.layers import Layers
+from velostudio.ui.opener import Opener
+from velostudio.ui.run_panel import RunPanel
+from velostudio.ui.runner import Runner
+from velostudio.ui.slices import SlicePanel
+from velostudio.ui.tasks import Tasks, Work, single_step
+from velostudio.ui.welcome import Welcome
+
+if TYPE_CHECKING:
+    from velostudio.ui.cubes import CubePanel
+
+
+def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
+    for widget in widgets:
+        splitter.addWidget(widget)
+    return splitter
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.settings = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "velostudio", "velostudio")
+        self.study = study = Study()
+        self.tasks, self.layers = Tasks(self), Layers(study)
+        self.runner = Runner(study, self.tasks)
+        self.opener, self.keeper = Opener(self, study, self.tasks), Keeper(self, study, self.tasks)
+        self.welcome, self.banner = Welcome(), Banner()
+        self.tree, self.run_panel = DataTree(study), RunPanel(study, self.runner)
+        self.slices = SlicePanel(study, self.layers)
+        self.cubes: CubePanel | None = None
+        self.readout, self.activity = theme.label(), theme.label(kind="muted")
+        self._leaving_failed = False
+        self._lay_out()
+        self.commands = Commands(self)
+        self._connect()
+        self.use_theme(str(self.settings.value("theme", theme.system_theme())))
+        self._refresh()
+
+    def _lay_out(self) -> None:
+        side = _splitter(Qt.Orientation.Vertical, self.tree, self.run_panel)
+        side.setStretchFactor(0, 1)
+        side.setSizes([400, 270])
+        self.views = _splitter(Qt.Orientation.Vertical, self.slices)
+        workspace = _splitter(Qt.Orientation.Horizontal, side, self.views)
+        workspace.setStretchFactor(1, 1)
+        workspace.setSizes([310, 1050])
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.welcome)
+        self.pages.addWidget(workspace)
+        self.setCentralWidget(centre := QWidget())
+        layout = QVBoxLayout(centre)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.banner)
+        layout.addWidget(self.pages, 1)
+        self.readout.setMinimumWidth(1)
+        self.readout.setIndent(6)
+        self.statusBar().addWidget(self.readout, 1)
+        self.statusBar().addPermanentWidget(self.activity)
+        self.setAcceptDrops(True)
+        available = self.screen().availableSize()
+        self.resize(available * (1 if available.width() < 1500 else 0.85))
+
+    def _connect(self) -> None:
+        for source in (self.tasks, self.runner, self.slices):
+            source.failed.connect(self.banner.tell)
+        self.tasks.progressed.connect(self._show_activity)
+        self.tasks.idle.connect(self.activity.clear)
+        self.slices.readout.connect(self.readout.setText)
+        self.slices.colour_bar.range_wanted.connect(self._ask_for_range)
+        self.tree.action_wanted.connect(self._act_on)
+        self.run_panel.run_button.pressed.connect(self.banner.dismiss)
+        self.welcome.open_button.clicked.connect(self.commands.actions["open"].trigger)
+        self.welcome.demo_button.clicked.connect(self.commands.actions["demo"].trigger)
+        self.welcome.restore_button.clicked.connect(self._restore)
+        self.keeper.path_changed.connect(self._refresh)
+        self.study.changed.connect(self._refresh)
+        self.study.view_changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        study = self.study
+        self.setWindowTitle(f"{study.path.stem} – velostudio" if study.path and self.keeper.is_named else "velostudio")
+        self.pages.setCurrentIndex(1 if study.state.items else 0)
+        self.slices.setVisible(study.view.get("slices", True))
+        if self.cubes:
+            self.cubes.setVisible(study.view.get("cubes", True) and self.layers.shown_key() is not None)
+        if not study.state.items:
+            self.readout.clear()
+
+    def load_in_background(self) -> None:
+        """VTK and torch take seconds to import, so the window opens without them."""
+        self.tasks.start(single_step("Starting", partial(import_module, "velostudio.ui.cubes")), self._add_cubes)
+
+    def _add_cubes(self, _: object) -> None:
+        from velostudio.ui.cubes import CubePanel
+
+        self.cubes = CubePanel(self.study, self.layers)
+        for bar in self.cubes.colour_bars:
+            bar.range_wanted.connect(self._ask_for_range)
+        self.views.addWidget(self.cubes)
+        self.views.setSizes([1000, 1080])
+        self._refresh()
+        self.tasks.start(single_step("Starting", partial(import_module, "velostudio.engine.building.job")))
+
+    def _show_activity(self, event: Progress) -> None:
+        self.activity.setText(f"{event.stage}… {f'{event.share:.0%}' if event.share else ''}")
+
+    def use_theme(self, name: str) -> None:
+        theme.apply_theme(name)
+        self.settings.setValue("theme", name)
+        self.commands.restyle()
+        for section in self.slices.sections:
+            theme.style_plot(section)
+        self.tree.refresh()
+        self.study.set_view()
+
+    def choose_tool(self, tool: str) -> None:
+        self.slices.tool = tool
+
+    def reset_views(self) -> None:
+        for section in self.slices.sections:
+            section.reset_view()
+        if self.cubes:
+            self.cubes.reset_view()
+
+    def _folder(self) -> Path:
+        return Path(str(self.settings.value("folder", Path.cwd())))
+
+    def ask_for_files(self, ask: bool = False) -> None:
+        names = QFileDialog.getOpenFileNames(self, "Open", str(self._folder()))[0]
+        self.open_files([(Path(name), ReadOptions()) for name in names], ask)
+
+    def open_files(self, files: Sequence[tuple[Path, ReadOptions]], ask: bool = False) -> None:
+        if files:
+            self.settings.setValue("folder", str(files[0][0].absolute().parent))
+        projects = [path for path, _ in files if path.suffix.lower() == PROJECT_SUFFIX]
+        if projects and len(files) > 1:
+            self.banner.tell("Open a project by itself, then add other files to it.")
+        elif projects:
+            self.keeper.open(projects[0], self._leave_study)
+        else:
+            self.opener.open(files, ask)
+
+    def _restore(self) -> None:
+        for path in autosaves()[:1]:
+            self.keeper.open(path, self._leave_study)
+
+    def open_demo(self) -> None:
+        def show(state: State) -> None:
+            if self._leave_study():
+                self.study.reset(state, Cursor(), {}, None)
+                self.runner.run()
+
+        self.tasks.start(demo_state(), show)
+
+    def close_study(self) -> None:
+        if self._leave_study():
+            self.study.reset(State(), Cursor(), {}, None)
+            self.welcome.restore_button.setVisible(bool(autosaves()))
+
+    def _leave_study(self) -> bool:
+        """Stop the run and save. If saving fails the user is told, and may insist by asking again."""
+        self.runner.cancel()
+        try:
+            self.keeper.flush()
+        except (InputError, OSError) as error:
+            self.banner.tell(
+                f"The study could not be saved. {error}. Save it elsewhere, or ask again to leave it unsaved."
+            )
+            self._leaving_failed = not self._leaving_failed
+            return not self._leaving_failed
+        return True
+
+    def remove_selected(self) -> None:
+        if self.study.selected:
+            self._act_on("remove", self.study.state.item(self.study.selected))
+
+    def export_current(self) -> None:
+        """The result if there is one, else the selected item."""
+        state = self.study.state
+        if item_id := state.scenario.result or self.study.selected or next((item.id for item in state.items), None):
+            self._act_on("export", state.item(item_id))
+
+    def _act_on(self, action: str, item: Item) -> None:
+        if action == "remove":
+            self.study.apply(self.study.state.without(item.id))
+        elif action == "settings":
+            self.opener.change_settings(item)
+        elif action == "export":
+            ExportDialog(self, self.study.state, item, self._folder(), self._export).open()
+        else:
+            {"convert": derived.conversion_dialog, "start": derived.starting_model_dialog}[action](
+                self, self.study, self.tasks, item
+            ).open()
+
+    def _export(self, work: Work) -> None:
+        self.tasks.start(work, lambda path: self.readout.setText(f"Exported {path}"))
+
+    def _ask_for_range(self, scale: Scale) -> None:
+        low, high = (
+            number_box(value, scale.unit, decimals=0 if scale.unit else 4) for value in (scale.low, scale.high)
+        )
+        automatic = QCheckBox("Choose the range from the data")
+
+        def choose() -> None:
+            if low.value() >= high.value():
+                raise InputError("The lowest value must be below the highest.")
+            chosen = None if automatic.isChecked() else [low.value(), high.value()]
+            self.study.set_view(ranges={**self.study.view.get("ranges", {}), scale.family: chosen})
+
+        FormDialog(self, "Colour range", {"Lowest": low, "Highest": high, "": automatic}, choose).open()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open_files(
+            [(Path(url.toLocalFile()), ReadOptions()) for url in event.mimeData().urls() if url.isLocalFile()]
+        )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._leave_study():
+            event.ignore()
+            return
+        self.tasks.stop()
+        if self.cubes:
+            self.cubes.shut_down()
+            self.cubes = None
+        event.accept()

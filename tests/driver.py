@@ -21,7 +21,7 @@ class Driver:
         self.wait(lambda: self.window.cubes is not None)
 
     def wait(self, condition):
-        self.bot.waitUntil(lambda: bool(condition()), timeout=60_000)
+        self.bot.waitUntil(lambda: bool(condition()), timeout=20_000)
 
     def wait_until_idle(self):
         self.wait(
@@ -94,7 +94,26 @@ class Driver:
 
     def pick_from_menu(self, text):
         menu = next(menu for menu in self.window.findChildren(QMenu) if menu.isVisible())
-        self.click(menu, menu.actionGeometry(next(a for a in menu.actions() if a.text().startswith(text))).center())
+        self.click(menu, menu.actionGeometry(next(a for a in menu.actions() if a.iconText().startswith(text))).center())
+
+    def button_menu(self, button, text):
+        button.menu().popup(button.mapToGlobal(button.rect().bottomLeft()))
+        self.pick_from_menu(text)
+
+    def main_menu(self, title, text):
+        bar = self.window.menuBar()
+        self.click(bar, bar.actionGeometry(next(a for a in bar.actions() if a.iconText() == title)).center())
+        self.pick_from_menu(text)
+
+    def open_tab(self, title):
+        for tabs in (self.window.tabs, self.window.side_tabs):
+            for number in range(tabs.count()):
+                if tabs.tabText(number) == title:
+                    self.click(tabs.tabBar(), tabs.tabBar().tabRect(number).center())
+                    self.bot.wait(30)
+                    self.wait_until_idle()
+                    return tabs.widget(number)
+        raise LookupError(title)
 
     def item_menu(self, name, text):
         self.window.tree.customContextMenuRequested.emit(self.row_point(name, 0))

@@ -162,3 +162,20 @@ def test_the_documented_python_runs(survey_files, tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})
     np.testing.assert_array_equal(vs.read_velocity("mean.sgy").read(), vs.read_result("result.h5").mean)
+
+
+def test_blind_lists_each_well(survey_files, capsys):
+    inputs = [
+        "--prior",
+        survey_files.truth,
+        "--prior-depth",
+        220,
+        "--image",
+        survey_files.image,
+        "--well",
+        survey_files.well,
+    ]
+    assert command("blind", *inputs, "--members", 2, "--json") == 0
+    (score,) = json.loads(capsys.readouterr().out)
+    assert list(score) == ["well", "mae", "start_mae", "cover80"]
+    assert score["mae"] > 1

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -8,9 +10,13 @@ import numpy as np
 import pytest
 
 import velostudio as vs
+from velostudio.cli.main import run
 from velostudio.engine.progress import finish
 from velostudio.formats.options import ReadOptions
+from velostudio.project.editing import with_edited, with_horizon_picks
+from velostudio.project.handover import write_handover
 from velostudio.project.items import Item, read_items
+from velostudio.project.scenarios import as_command
 from velostudio.project.storage import MissingFileError, Project, data_folder, open_project, save_project
 from velostudio.project.study import Study
 
@@ -33,7 +39,7 @@ def study(folder, survey):
 
 def add_result(study, survey):
     members = np.stack([survey.truth.values, survey.background.values])
-    ensemble = vs.Ensemble(survey.grid, members, members.mean(axis=0), members.std(axis=0), members[0])
+    ensemble = vs.Ensemble(survey.grid, members, members.mean(axis=0), members.std(axis=0), *members)
     study.keep_result("Base", ensemble, study.state.signature(study.state.scenario))
     return members
 
@@ -109,7 +115,7 @@ def test_a_removed_results_file_goes_and_the_users_own_files_stay(study, survey,
     add_result(study, survey)
     path = save(study, tmp_path / "study.velo")
     (data_folder(path) / "mine.h5").write_text("mine")
-    study.undo()
+    study.apply(study.state.without(study.state.scenario.result))
     save(study, path)
     assert [file.name for file in data_folder(path).iterdir()] == ["mine.h5"]
 
@@ -145,3 +151,51 @@ def test_a_project_that_cannot_be_opened_says_why(study, tmp_path, change, cause
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(vs.InputError, match=cause):
         finish(open_project(path))
+
+
+def test_undoing_a_pick_does_not_lose_a_later_result(study, survey):
+    add_result(study, survey)
+    study.undo()
+    assert len(study.state.wells) == 1
+    assert len(study.ensemble) == 2
+
+
+def test_edits_locks_horizons_and_scenarios_are_saved(study, survey, tmp_path):
+    prior = study.state.item(study.state.scenario.roles["prior"])
+    body = vs.regions.brush(survey.grid.shape, (40, 9, 9), (40, 9, 12), (3, 3, 3))
+    state, _ = with_edited(study.state.duplicated("Salt"), prior, vs.operations.flood_and_lock(prior.data, body, 4500))
+    state, horizon = with_horizon_picks(state, None, survey.grid, np.array([[20.0, 3, 3], [24, 3, 20]]), erase=False)
+    study.apply(state.configured(prior_horizon=horizon.id))
+    add_result(study, survey)
+    reopened = finish(open_project(save(study, tmp_path / "study.velo"))).state
+    assert [s.roles["prior"] == s.roles["reference"] for s in reopened.scenarios] == [True, False]
+    assert reopened.signature(reopened.scenario) == study.state.signature(study.state.scenario)
+    before, after = (each.request(each.scenario).prior for each in (study.state, reopened))
+    np.testing.assert_array_equal(after.read(), before.read())
+    np.testing.assert_array_equal(after.locks[:], before.locks[:])
+    assert after.locks[40, 9, 9] and after.locks[24, 0, 25] and not after.locks[25, 0, 25]
+
+
+def test_a_scenario_with_picks_reruns_from_its_command(study, survey, tmp_path):
+    study.pick_well(survey.grid.x[15, 20], survey.grid.y[15, 20])
+    pick = study.state.wells[-1]
+    study.update_item(
+        replace(pick, name="$(odd) 'name'", data=replace(pick.data, log_from=study.state.scenario.roles["background"]))
+    )
+    study.configure(members=2, seed=5)
+    words = shlex.split(as_command(study.state, study.state.scenario, tmp_path / "inputs"))
+    assert run([*words[1:-1], str(tmp_path / "again.h5")], None) == 0
+    direct = vs.build(study.state.request(study.state.scenario))
+    assert np.abs(vs.read_result(tmp_path / "again.h5").members - direct.members).mean() < 2
+
+
+def test_the_report_keeps_names_as_text_and_a_stopped_hand_over_leaves_nothing(study, survey, tmp_path):
+    study.update_item(replace(study.state.wells[-1], name="<script>x</script>"))
+    add_result(study, survey)
+    stopped = write_handover(study.state, tmp_path / "out")
+    next(stopped)
+    stopped.close()
+    assert [path.name for path in tmp_path.iterdir()] == ["survey"]
+    report = (finish(write_handover(study.state, tmp_path / "out")) / "report.html").read_text()
+    assert "&lt;script&gt;x" in report
+    assert "<script" not in report and "http" not in re.sub(r'src="data:[^"]*"', "", report)

@@ -9,7 +9,7 @@ from velostudio.survey.grid import Grid
 
 def ensemble_of(count):
     members = np.random.default_rng(0).normal(3000, 100, (count, 4, 3, 5)).astype(np.float32)
-    return Ensemble(Grid.regular((4, 3, 5), (1, 1, 1)), members, members[0], members[0], members[0])
+    return Ensemble(Grid.regular((4, 3, 5), (1, 1, 1)), members, *[members[0]] * 4)
 
 
 @pytest.mark.parametrize("count", [1, 2, 19, 50])

@@ -43,14 +43,14 @@ def test_load_pick_run_cancel_run_and_export(loaded, survey, tmp_path):
 
 def test_the_crosshair_is_shared_and_reads_the_value_under_one_colour_range(loaded, survey):
     user = loaded
-    user.choose(user.window.slices.chooser, "truth")
-    scale = user.window.slices.colour_bar.scale
+    user.choose(user.window.slices.bar.chooser, "truth")
+    scale = user.window.slices.bar.colour_bar.scale
     user.click_on(user.inline, (40, 10, 22))
     user.bot.keyClick(user.inline, Qt.Key.Key_Right)
     assert user.map.index == user.crossline.index == (40, 11, 22)
     assert "Inline 122     Crossline 2023     800 m" in user.window.readout.text()
     assert f"{survey.truth.values[40, 11, 22]:,.0f} m/s" in user.window.readout.text()
-    assert user.window.slices.colour_bar.scale == scale
+    assert user.window.slices.bar.colour_bar.scale == scale
 
 
 def test_a_well_can_change_its_log_be_removed_and_come_back(loaded, survey_files):

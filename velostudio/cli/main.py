@@ -5,13 +5,21 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from velostudio.cli import build, convert, export, info, start, train
+from velostudio.cli import blind, build, convert, export, info, start, train
 from velostudio.cli.reading import FileOptions, add_reading_options
 from velostudio.formats.options import ReadOptions
 from velostudio.survey.errors import InputError
 
 OpenWindow = Callable[[Sequence[tuple[Path, ReadOptions]], bool, Path | None], int]
-_COMMANDS = {"build": build, "export": export, "convert": convert, "start": start, "info": info, "train": train}
+_COMMANDS = {
+    "build": build,
+    "blind": blind,
+    "export": export,
+    "convert": convert,
+    "start": start,
+    "info": info,
+    "train": train,
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -14,11 +14,13 @@ from velostudio.formats.options import ReadOptions
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
+from velostudio.survey.horizon import Horizon
 from velostudio.survey.volume import Cube, Volume
 
 FORMAT_VERSION = 1
+_SLAB_VALUES = 4_000_000
 _GRID_ARRAYS = ("inlines", "crosslines", "x", "y", "live")
-_SUMMARIES = ("mean", "std", "guide", "error")
+_SUMMARIES = ("mean", "std", "guide", "start", "error")
 
 
 def is_result(path: Path) -> bool:
@@ -45,6 +47,7 @@ def write_result(ensemble: Ensemble, path: Path) -> Generator[float, None, None]
         for name in _SUMMARIES:
             if (cube := getattr(ensemble, name)) is not None:
                 file[name] = cube[:]
+                yield 0.0
         members = file.create_dataset("members", ensemble.members.shape, np.float32)
         for number in range(len(ensemble)):
             members[number] = ensemble.members[number]
@@ -67,7 +70,12 @@ def read_hdf5(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Volume
                 grid = replace(
                     grid, domain=options.domain, z_start=grid.z_start * stretch, z_step=grid.z_step * stretch
                 )
-            return Volume(path.name, grid, _mapped(file["values"]))
+            return Volume(
+                path.name,
+                grid,
+                _mapped(file["values"]),
+                locks=file["locks"][()].view(bool) if "locks" in file else None,
+            )
         datasets = _datasets(file)
         key = choose_key(volume_keys(datasets), options, wanted)
         return volume_from_array(f"{path.name} ({key})", _mapped(datasets[key]), options)
@@ -77,8 +85,31 @@ def write_hdf5(volume: Volume, path: Path, provenance: Sequence[str]) -> Iterato
     with h5py.File(path, "w") as file:
         _write_grid(file, volume.grid)
         file.attrs["provenance"] = json.dumps(provenance)
-        file["values"] = volume.read()
-    yield 1.0
+        shape = volume.grid.shape
+        values = file.create_dataset("values", shape, np.float32)
+        if volume.locks is not None:
+            file.create_dataset("locks", shape, np.uint8, chunks=(1, *shape[1:]), compression="lzf")
+        thickness = max(1, _SLAB_VALUES // volume.grid.live.size)
+        for top in range(0, shape[0], thickness):
+            slab = np.s_[top : top + thickness]
+            values[slab] = volume.read(slab)
+            if volume.locks is not None:
+                file["locks"][slab] = np.asarray(volume.locks[slab], np.uint8)
+            yield top / shape[0]
+
+
+def write_horizon(horizon: Horizon, path: Path) -> None:
+    """A horizon that was made in a study."""
+    with h5py.File(path, "w") as file:
+        file.attrs.update(format_version=FORMAT_VERSION, domain=horizon.domain or "", fills_gaps=horizon.fills_gaps)
+        file.update(z=horizon.z, xy=horizon.coordinates())
+
+
+def read_horizon(path: Path, name: str) -> Horizon:
+    with _open(path) as file:
+        return Horizon(
+            name, file["z"][()], file["xy"][()], None, file.attrs["domain"] or None, bool(file.attrs["fills_gaps"])
+        )
 
 
 def _open(path: Path) -> h5py.File:

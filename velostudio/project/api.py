@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from velostudio.engine.analysis.blind import BlindScore, blind_steps
 from velostudio.engine.analysis.depth_conversion import convert_domain, interval_velocity
+from velostudio.engine.analysis.horizon_depths import HorizonDepths, depth_steps
+from velostudio.engine.analysis.scores import exceedance, score
+from velostudio.engine.editing import operations, regions
 from velostudio.engine.progress import Progress, finish
 from velostudio.formats import horizons, wells
 from velostudio.formats.arrays import volume_from_array
@@ -31,18 +35,24 @@ __all__ = [
     "Progress",
     "Volume",
     "Well",
+    "blind",
     "build",
     "build_steps",
     "convert_domain",
+    "exceedance",
     "export",
     "from_array",
+    "horizon_depths",
     "interval_velocity",
+    "operations",
     "read_horizon",
     "read_image",
     "read_result",
     "read_velocity",
     "read_well",
+    "regions",
     "save_result",
+    "score",
     "write_volume",
 ]
 
@@ -96,6 +106,14 @@ def build_steps(request: BuildRequest) -> Generator[Progress, None, Ensemble]:
 
 def build(request: BuildRequest) -> Ensemble:
     return finish(build_steps(request))
+
+
+def blind(request: BuildRequest) -> list[BlindScore]:
+    return finish(blind_steps(request))
+
+
+def horizon_depths(horizon: Horizon, ensemble: Ensemble) -> HorizonDepths:
+    return finish(depth_steps(horizon, ensemble))
 
 
 def save_result(ensemble: Ensemble, path: File) -> None:

@@ -26,6 +26,12 @@ def new_autosave() -> Path:
     return _folder() / f"{datetime.now():%Y-%m-%d %H.%M} {uuid.uuid4().hex[:4]}{PROJECT_SUFFIX}"
 
 
+def command_folder(project: Path | None) -> Path:
+    """A new place for the files that a copied command reads: beside a named project, or else with the user's data."""
+    parent = data_folder(project) if project and not is_autosave(project) else _folder().parent
+    return parent / "commands" / uuid.uuid4().hex[:8]
+
+
 def is_autosave(path: Path) -> bool:
     return path.parent == _folder()
 

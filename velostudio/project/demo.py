@@ -9,6 +9,7 @@ from velostudio.engine.progress import Progress
 from velostudio.project.items import Item, Pick
 from velostudio.project.state import State
 from velostudio.survey.grid import Grid
+from velostudio.survey.horizon import Horizon
 from velostudio.survey.volume import Volume
 
 _SEED = 18
@@ -44,4 +45,14 @@ def demo_state(shape: tuple[int, int, int] = (128, 96, 128)) -> Generator[Progre
         trace = int(share[0] * shape[1]), int(share[1] * shape[2])
         pick = Pick(float(grid.x[trace]), float(grid.y[trace]), state.default_log_source())
         state = state.adding(Item(state.unused_name("Well"), pick))
-    return state.configured(members=20)
+    return state.adding(Item("Top reservoir", _time_horizon(earth.velocity.numpy(), grid))).configured(members=20)
+
+
+def _time_horizon(velocity: np.ndarray, grid: Grid) -> Horizon:
+    """A gentle dome, in the two-way time that the true velocities give."""
+    from scipy.ndimage import gaussian_filter
+
+    _, y, x = np.indices((1, *grid.live.shape)) / np.array(grid.shape)[:, None, None, None] - 0.5
+    row = np.rint(grid.rows * (0.78 - 0.12 * np.exp(-(x**2 + y**2) / 0.08))).astype(int)
+    time = np.take_along_axis(np.cumsum(2 * grid.z_step / velocity, axis=0) - grid.z_step / velocity[0], row, 0)[0]
+    return replace(Horizon.from_map("Top reservoir", 1000 * gaussian_filter(time, 2), grid), domain="time")

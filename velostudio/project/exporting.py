@@ -123,7 +123,7 @@ def export_cube(ensemble: Ensemble, cube: str, path: Path, how: Reshaping) -> Ge
 
 
 def result_bytes(cells: int, members: int) -> int:
-    return 4 * cells * (members + 4)
+    return 4 * cells * (members + 5)
 
 
 def save_result(ensemble: Ensemble, path: Path) -> Generator[Progress, None, Path]:

@@ -47,11 +47,15 @@ class Item:
     is_velocity: bool = False
     built_from: str = ""
     """For a result, the signature of the scenario that made it."""
+    revision: int | None = None
+    """Set afresh by each edit; None for what has never been edited."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
     @cached_property
     def fingerprint(self) -> int:
         """Changes with the contents, so that results built on them can be marked stale."""
+        if self.revision is not None:
+            return self.revision
         match self.data:
             case Volume(grid=grid) as volume:
                 parts = [

@@ -1,6 +1,7 @@
 """Wells and horizons in a grid's own indices, ready to draw."""
 
 import functools
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,13 +73,17 @@ def well_problem(well: Well, grid: Grid) -> str:
     return f"{outside:.0%} of the log lies outside the survey" if outside else ""
 
 
-def horizon_rows(state: State, grid: Grid) -> list[tuple[Item, Floats]]:
+def horizon_rows(state: State, grid: Grid, hidden: Container[str] = ()) -> list[tuple[Item, Floats]]:
     """The fractional row at each trace, of the horizons that may be in the grid's domain."""
-    horizons = [item for item, horizon in state.of_type(Horizon) if horizon.domain in (None, grid.domain)]
+    horizons = [
+        item
+        for item, horizon in state.of_type(Horizon)
+        if horizon.domain in (None, grid.domain) and item.id not in hidden
+    ]
     return [(item, _rows(item, grid)) for item in horizons]
 
 
 @functools.lru_cache(maxsize=32)
 def _rows(item: Item, grid: Grid) -> Floats:
     assert isinstance(item.data, Horizon)
-    return (item.data.on_grid(grid) / grid.z_display_scale - grid.z_start) / grid.z_step
+    return item.data.rows_on(grid)

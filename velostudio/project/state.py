@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from velostudio.engine.editing.operations import locked_above
 from velostudio.project.items import Item, Pick
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
+from velostudio.survey.horizon import Horizon
 from velostudio.survey.request import BuildRequest
 from velostudio.survey.volume import Volume
 from velostudio.survey.well import SMOOTH_LOG_ERROR, Well
@@ -31,6 +33,8 @@ class Scenario:
     roles: Mapping[str, str] = field(default_factory=dict)
     wells: tuple[str, ...] = ()
     prior_depth: float | None = None
+    prior_horizon: str | None = None
+    """Where it lies below `prior_depth`, the prior is trusted down to this horizon."""
     members: int = 50
     seed: int = 0
     result: str | None = None
@@ -90,6 +94,8 @@ class State:
         prior, image, background, reference = (self.volume(scenario.roles.get(role)) for role in ROLES)
         if prior is None or scenario.prior_depth is None:
             raise InputError("Give a velocity volume in depth the role Prior first.")
+        if scenario.prior_horizon and isinstance(horizon := self.item(scenario.prior_horizon).data, Horizon):
+            prior = locked_above(prior, horizon)
         wells = [self.well(self.item(item_id)) for item_id in scenario.wells]
         # The tree already shows which wells miss the survey, and they are worth keeping for the 3D view.
         return BuildRequest(
@@ -110,7 +116,8 @@ class State:
 
         roles = [(role, contents(self.item(item_id))) for role, item_id in sorted(scenario.roles.items())]
         wells = sorted(contents(self.item(item_id)) for item_id in scenario.wells)
-        return repr((roles, wells, scenario.prior_depth, scenario.members, scenario.seed))
+        horizon = scenario.prior_horizon and contents(self.item(scenario.prior_horizon))
+        return repr((roles, wells, horizon, scenario.prior_depth, scenario.members, scenario.seed))
 
     def is_stale(self, scenario: Scenario) -> bool:
         return scenario.result is not None and self.item(scenario.result).built_from not in (
@@ -124,6 +131,19 @@ class State:
         return replace(
             self, scenarios=tuple(replace(s, **changes) if n == index else s for n, s in enumerate(self.scenarios))
         )
+
+    def duplicated(self, name: str) -> "State":
+        return State(self.items, (*self.scenarios, replace(self.scenario, name=name, result=None)), len(self.scenarios))
+
+    def renamed(self, name: str) -> "State":
+        if not name.strip() or (name != self.scenario.name and any(other.name == name for other in self.scenarios)):
+            raise InputError("A scenario needs a name of its own.")
+        return self.configured(name=name)
+
+    def without_scenario(self) -> "State":
+        """Its results stay in the study."""
+        others = self.scenarios[: self.current] + self.scenarios[self.current + 1 :]
+        return State(self.items, others, max(self.current - 1, 0)) if others else self
 
     def with_role(self, role: str, item_id: str | None) -> "State":
         roles = {key: value for key, value in {**self.scenario.roles, role: item_id}.items() if value}
@@ -169,6 +189,7 @@ class State:
                 scenario,
                 roles={role: held for role, held in scenario.roles.items() if held not in gone},
                 wells=tuple(well for well in scenario.wells if well not in gone),
+                prior_horizon=None if scenario.prior_horizon in gone else scenario.prior_horizon,
                 result=None if scenario.result in gone else scenario.result,
             )
             for scenario in self.scenarios

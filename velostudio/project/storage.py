@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from velostudio.engine.progress import Progress, relay
+from velostudio.formats import hdf5
 from velostudio.formats.files import atomic_write, check_writable, naming
 from velostudio.formats.options import FILE_OPTIONS, ReadOptions
 from velostudio.formats.volumes import read_volume, write_volume
@@ -20,6 +21,7 @@ from velostudio.project.state import Scenario, State
 from velostudio.project.study import Cursor
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
+from velostudio.survey.horizon import Horizon
 from velostudio.survey.volume import Volume
 
 FORMAT_VERSION = 1
@@ -53,6 +55,7 @@ def save_project(project: Project, path: Path) -> Generator[Progress, None, Path
             "name": item.name,
             "is_velocity": item.is_velocity,
             "built_from": item.built_from,
+            "revision": item.revision,
         }
         if item.source:
             texts = item.source.options.texts()
@@ -65,7 +68,7 @@ def save_project(project: Project, path: Path) -> Generator[Progress, None, Path
             record["pick"] = asdict(item.data)
         else:
             stored = data_folder(path) / f"{item.id}-{item.fingerprint:08x}.h5"
-            record["result" if isinstance(item.data, Ensemble) else "volume"] = stored.name
+            record[type(item.data).__name__.lower()] = stored.name
             if not stored.exists():
                 yield from _store(item, stored)
         records.append(record)
@@ -92,6 +95,9 @@ def _store(item: Item, file: Path) -> Generator[Progress, None, None]:
     file.parent.mkdir(exist_ok=True)
     if isinstance(item.data, Ensemble):
         yield from save_result(item.data, file)
+    elif isinstance(item.data, Horizon):
+        with atomic_write(file) as partial:
+            hdf5.write_horizon(item.data, partial)
     elif isinstance(item.data, Volume):
         yield from relay(write_volume(item.data, file), lambda share: Progress("Saving", share))
 
@@ -124,9 +130,12 @@ def open_project(path: Path, found: Mapping[Path, Path] | None = None) -> Genera
             return replace(read_items(file, options)[0], source=Source(file, options))
         if "pick" in record:
             return Item("", Pick(**record["pick"]))
-        name = record.get("result") or record["volume"]
+        name = record.get("ensemble") or record.get("horizon") or record["volume"]
         file = locate([f"{data_folder(path).name}/{name}", f"{document['data_folder']}/{name}"])
-        if "result" in record:
+        if "horizon" in record:
+            with naming(file):
+                return Item("", hdf5.read_horizon(file, record["name"]))
+        if "ensemble" in record:
             return Item("", read_result(file))
         return Item(
             "", replace(read_volume(file, ReadOptions()), name=record["name"]), is_velocity=record["is_velocity"]
@@ -136,7 +145,9 @@ def open_project(path: Path, found: Mapping[Path, Path] | None = None) -> Genera
         items = []
         for number, record in enumerate(document["items"]):
             yield Progress("Opening", number / len(document["items"]), record["name"])
-            items.append(replace(read(record), id=record["id"], name=record["name"], built_from=record["built_from"]))
+            items.append(
+                replace(read(record), **{key: record[key] for key in ("id", "name", "built_from", "revision")})
+            )
         scenarios = tuple(Scenario(**{**record, "wells": tuple(record["wells"])}) for record in document["scenarios"])
         state = State(tuple(items), scenarios, document["current"])
         for scenario in (state.scenario, *scenarios):

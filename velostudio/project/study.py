@@ -63,6 +63,7 @@ class Study:
         """Whatever the window wants saved with the project."""
         self.preview: Ensemble | None = None
         """The run in progress."""
+        self._previewed = ""
         self.selected: str | None = None
         self._undone: list[State] = []
         self._history: deque[State] = deque(maxlen=_UNDO_STEPS)
@@ -157,22 +158,25 @@ class Study:
             self.state.well(item)
         self.update_item(item)
 
-    def show_preview(self, ensemble: Ensemble | None) -> None:
-        self.preview = ensemble
+    def show_preview(self, scenario_name: str, ensemble: Ensemble | None) -> None:
+        self.preview, self._previewed = ensemble, scenario_name
         self.view_changed.emit()
 
     def keep_result(self, scenario_name: str, ensemble: Ensemble, built_from: str) -> None:
-        """Earlier results stay in the study until the user removes them."""
-        state = self.state
-        item = Item(state.unused_name(f"{scenario_name} run"), ensemble, built_from=built_from)
-        state = replace(state, items=(*state.items, item))
-        for index, scenario in enumerate(state.scenarios):
-            if scenario.name == scenario_name:
-                state = state.configured(index, result=item.id)
+        """It is no step of undo, so that undoing a pick cannot lose it. Earlier results stay until they are removed."""
+        item = Item(self.state.unused_name(f"{scenario_name} run"), ensemble, built_from=built_from)
+
+        def with_result(state: State) -> State:
+            scenarios = tuple(replace(s, result=item.id) if s.name == scenario_name else s for s in state.scenarios)
+            return State((*state.items, item), scenarios, state.current)
+
+        self._history = deque(map(with_result, self._history), _UNDO_STEPS)
+        self._undone = list(map(with_result, self._undone))
         self.preview = None
-        self.apply(state)
+        self._show(with_result(self.state))
 
     @property
     def ensemble(self) -> Ensemble | None:
-        """The one to show."""
-        return self.state.result(self.state.scenario) if self.preview is None else self.preview
+        """The current scenario's: the run in progress, or else its result."""
+        running = self.preview is not None and self._previewed == self.state.scenario.name
+        return self.preview if running else self.state.result(self.state.scenario)

@@ -25,6 +25,8 @@ class Ensemble:
     mean: Cube
     std: Cube
     guide: Cube
+    start: Cube
+    """The trend and the wells alone, before the image or the network has had a say."""
     error: Cube | None = None
     """The absolute difference between the mean and the reference."""
     request: dict[str, Any] = field(default_factory=dict)
@@ -35,8 +37,12 @@ class Ensemble:
         return self.members.shape[0]
 
     @property
+    def known_rows(self) -> int:
+        return self.grid.rows_through(self.request["prior_depth"]) if "prior_depth" in self.request else 0
+
+    @property
     def cube_names(self) -> list[str]:
-        return ["mean", "std", *(["error"] if self.error is not None else []), *PERCENTILES, "guide"]
+        return ["mean", "std", *(["error"] if self.error is not None else []), *PERCENTILES, "guide", "start"]
 
     def cube(self, name: str) -> Volume:
         """One of `cube_names`, or `member:N` with N counted from 0. P10 is the slow side."""
@@ -59,7 +65,7 @@ class Ensemble:
         """Below the known rows, against the reference."""
         if self.error is None:
             return None
-        return float(np.nanmean(self.error[self.grid.rows_through(self.request["prior_depth"]) :]))
+        return float(np.nanmean(self.error[self.known_rows :]))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,16 @@ class Horizon:
     """(point, 2) inline and crossline numbers."""
     domain: Domain | None = None
     """Horizon files do not say, so this is None unless the user does."""
+    fills_gaps: bool = False
+    """True of sparse picks, which stand for a surface that is interpolated between them and extended beyond."""
+
+    @classmethod
+    def from_map(cls, name: str, z: np.ndarray, grid: Grid) -> "Horizon":
+        """From one value a trace, with NaN in the holes, in the grid's domain."""
+        present = np.isfinite(z)
+        return cls(
+            name, z[present].astype(float), np.stack([grid.x[present], grid.y[present]], axis=1), domain=grid.domain
+        )
 
     def coordinates(self, grid: Grid | None = None) -> Floats:
         """`xy`, or else the line numbers placed on `grid`; NaN for those outside it."""
@@ -39,10 +49,24 @@ class Horizon:
         )
         return np.where(np.isnan(index[0] + index[1])[:, None], np.nan, placed)
 
+    def at_traces(self, grid: Grid) -> Floats:
+        """Each point at its nearest trace, and NaN elsewhere."""
+        inline, crossline, outside = grid.locate(*self.coordinates(grid).T)
+        inside, z = outside <= max(grid.bins), np.full(grid.live.shape, np.nan)
+        traces = np.rint([inline[inside], crossline[inside]]).T.clip(0, np.array(z.shape) - 1).astype(int)
+        z[*traces.T] = self.z[inside]
+        return z
+
+    def rows_on(self, grid: Grid) -> Floats:
+        """`on_grid`, as fractional rows."""
+        return (self.on_grid(grid) / grid.z_display_scale - grid.z_start) / grid.z_step
+
     def on_grid(self, grid: Grid) -> Floats:
         """z at each trace, from the points around it; NaN in holes and beyond the edge."""
         from scipy.spatial import KDTree
 
+        if self.fills_gaps:
+            return _filled(self.at_traces(grid))
         points = self.coordinates(grid)
         placed = np.isfinite(points[:, 0])
         points, z = points[placed], self.z[placed]
@@ -55,3 +79,20 @@ class Horizon:
         return np.where(
             distance[..., 0] <= 0.75 * spacing, (weight * z[nearest]).sum(axis=-1) / weight.sum(axis=-1), np.nan
         )
+
+
+def _filled(z: Floats) -> Floats:
+    """Linear between the known traces, and the nearest known value beyond them."""
+    from scipy.interpolate import griddata
+    from scipy.ndimage import distance_transform_edt
+
+    known = np.argwhere(np.isfinite(z))
+    if len(known) == 0:
+        return z
+    spread = np.ptp(known, axis=0) > 0
+    if spread.sum() == 1 or np.linalg.matrix_rank(known - known[0]) == 2:
+        # Picks along one section are joined along it; picks on several are triangulated.
+        inside = np.argwhere(np.ones_like(z, bool))
+        inside = inside[(inside[:, ~spread] == known[0, ~spread]).all(axis=1)]
+        z[*inside.T] = griddata(known[:, spread], z[*known.T], inside[:, spread]).ravel()
+    return z[*distance_transform_edt(np.isnan(z), return_distances=False, return_indices=True)]

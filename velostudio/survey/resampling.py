@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Floats, Grid
-from velostudio.survey.volume import Samples
+from velostudio.survey.volume import Samples, Volume
 
 _CHUNK_VALUES = 2_000_000
 
@@ -78,6 +78,11 @@ def match_traces(values: Samples, source: Grid, target: Grid, name: str) -> Samp
         )
     total /= np.where(covered, weight_sum, np.nan)
     return total
+
+
+def velocities_on(volume: Volume, grid: Grid, outside: float | None = None) -> Samples:
+    traces = match_traces(volume.velocities(), volume.grid, grid, volume.name)
+    return match_rows(traces, volume.grid, grid, harmonic=True, outside=outside)
 
 
 def _bracket(index: Floats, size: int) -> list[tuple[NDArray[np.int64], Floats]]:

@@ -33,6 +33,8 @@ class Volume:
     """From `values` to SI units."""
     notes: tuple[str, ...] = ()
     """What was assumed in reading it, for the user to check."""
+    locks: Cube | None = None
+    """True at cells that no edit may change, and that hold in every member when this is the prior."""
 
     @property
     def all_notes(self) -> list[str]:

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from velostudio.ui import theme
+from velostudio.ui import theme, units
 from velostudio.ui.colours import Scale, colour_table, ticks
 
 
@@ -30,7 +30,8 @@ class ColourBar(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.scale is None:
             return
-        scale, metrics, unit = self.scale, self.fontMetrics(), self.scale.unit or "amplitude"
+        scale, metrics, unit = self.scale, self.fontMetrics(), units.name(self.scale.unit) or "amplitude"
+        low, high = (limit * units.factor(scale.unit) for limit in (scale.low, scale.high))
         margin = metrics.horizontalAdvance("000")
         bar = QRectF(margin, 2, self.width() - 2 * margin - 6 - metrics.horizontalAdvance(unit), 8)
         with QPainter(self) as painter:
@@ -41,8 +42,8 @@ class ColourBar(QWidget):
                 Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop,
                 unit,
             )
-            for value in ticks(scale.low, scale.high, bar.width() / (2.1 * margin)):
-                x = bar.left() + bar.width() * (value - scale.low) / (scale.high - scale.low)
+            for value in ticks(low, high, bar.width() / (2.1 * margin)):
+                x = bar.left() + bar.width() * (value - low) / (high - low)
                 painter.drawLine(round(x), 10, round(x), 12)
                 painter.drawText(
                     QRectF(x - 50, 12, 100, metrics.height()), Qt.AlignmentFlag.AlignCenter, f"{value:.5g}"

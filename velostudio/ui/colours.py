@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from velostudio.ui import units
+
 
 @functools.cache
 def colour_table(name: str) -> NDArray[np.uint8]:
@@ -39,7 +41,11 @@ class Scale:
     def text(self, value: float) -> str:
         if math.isnan(value):
             return "no data"
-        return f"{value:,.0f} {self.unit}" if self.high - self.low > 50 else f"{value:.3g} {self.unit}"
+        return (
+            units.text(value, self.unit)
+            if self.high - self.low > 50
+            else f"{value * units.factor(self.unit):.3g} {units.name(self.unit)}"
+        )
 
 
 def round_step(span: float, count: float) -> float:

@@ -2,23 +2,41 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QDoubleSpinBox, QMenu, QToolBar, QWidget
 
-from velostudio.ui import theme
+from velostudio.formats.options import ReadOptions
+from velostudio.ui import theme, units
 from velostudio.ui.dialogs import FormDialog
 
 if TYPE_CHECKING:
     from velostudio.ui.window import Window
 
+_TOOLS = {
+    "browse": ("Browse", "V", "cursor-default-outline"),
+    "well": ("Well", "P", "map-marker-plus-outline"),
+    "horizon": ("Horizon", "H", "wave"),
+    "brush": ("Brush", "B", "brush"),
+    "polygon": ("Polygon", "G", "vector-polygon"),
+    "flood": ("Flood", "F", "format-color-fill"),
+}
+_SWITCHES = {
+    # Title, keys, icon and whether it starts on.
+    "slices": ("Slices", "Ctrl+1", "view-column-outline", True),
+    "pages": ("3D and QC", "Ctrl+2", "cube-outline", True),
+    "isosurface": ("Isosurface of even chance above a velocity", "", "", False),
+    "cloud": ("Cloud of high uncertainty", "", "", False),
+}
 _MOUSE = {
     "Click or drag on a slice": "Move the crosshair",
     "Drag the orange line": "Set the prior depth",
     "Drag a well; Ctrl+click it": "Move it; remove it",
-    "Wheel; middle-drag": "Zoom; pan",
+    "Ctrl+drag with the brush or horizon tool": "Deselect; erase picks",
+    "Wheel; middle-drag or Space+drag": "Zoom; pan",
     "Left, Right, PgUp, PgDn, X, Z": "Step the slice last clicked",
     "Drag a plane in 3D": "Move that slice",
     "Drag beside the planes, or Ctrl+drag": "Rotate",
@@ -34,11 +52,15 @@ class Commands:
         add = self._add
         add(file, "open", "&Open…", window.ask_for_files, "Ctrl+O", "folder-open-outline")
         add(file, "import", "Open with &settings…", partial(window.ask_for_files, ask=True), "Ctrl+Shift+O")
+        self.recent = file.addMenu("Open &recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        add(file, "new", "&New model…", window.new_model, "Ctrl+N")
         add(file, "demo", "Open the &demo", window.open_demo)
         file.addSeparator()
         add(file, "save", "&Save", window.keeper.save_or_ask, "Ctrl+S", "content-save-outline")
         add(file, "save_as", "Save &as…", window.keeper.save_as, "Ctrl+Shift+S")
         add(file, "export", "&Export…", window.export_current, "Ctrl+E", "export")
+        add(file, "handover", "Write the &hand-over…", window.hand_over, "Ctrl+Shift+E")
         file.addSeparator()
         add(file, "close", "&Close the study", window.close_study, "Ctrl+W")
         add(file, "quit", "&Quit", window.close, "Ctrl+Q")
@@ -47,22 +69,24 @@ class Commands:
         add(edit, "remove", "Re&move the selected item", window.remove_selected, "Del")
         edit.addSeparator()
         self.tools = QActionGroup(window)
-        for tool, title, keys, symbol in (
-            ("browse", "Browse", "V", "cursor-default-outline"),
-            ("well", "Place well", "P", "map-marker-plus-outline"),
-        ):
-            self.tools.addAction(add(edit, tool, title, partial(window.choose_tool, tool), keys, symbol)).setCheckable(
+        for tool, (title, keys, symbol) in _TOOLS.items():
+            self.tools.addAction(add(edit, tool, title, partial(self._choose_tool, tool), keys, symbol)).setCheckable(
                 True
             )
+        self._last_tool = "well"
+        add(edit, "swap", "Swap browsing and the last tool", self._swap_tool, "Esc")
+        add(edit, "smaller", "Smaller brush", window.edit_panel.radius.stepDown, "[")
+        add(edit, "larger", "Larger brush", window.edit_panel.radius.stepUp, "]")
+        add(edit, "deselect", "Select nothing", window.editor.clear, "Ctrl+D")
         self.actions["browse"].setChecked(True)
         edit.addSeparator()
         add(edit, "run", "Run", window.run_panel.run_button.click, "F5")
-        for name, title, keys, symbol in (
-            ("slices", "Slices", "Ctrl+1", "view-column-outline"),
-            ("cubes", "3D", "Ctrl+2", "cube-outline"),
-        ):
+        for name, (title, keys, symbol, _) in _SWITCHES.items():
             add(view, name, title, partial(self._toggle, name), keys, symbol).setCheckable(True)
-        add(view, "reset", "&Reset views", window.reset_views, "Ctrl+R", "fit-to-screen-outline")
+        add(view, "feet", "Display in feet", lambda: window.use_feet(self.actions["feet"].isChecked())).setCheckable(
+            True
+        )
+        add(view, "reset", "&Fit", window.reset_views, "Ctrl+R", "fit-to-screen-outline")
         view.addSeparator()
         for name in theme.THEMES:
             add(view, name, f"{name.capitalize()} theme", partial(window.use_theme, name))
@@ -72,8 +96,10 @@ class Commands:
         self.exaggeration.setToolTip("Vertical exaggeration of the 3D views")
         self.exaggeration.valueChanged.connect(lambda value: study.set_view(exaggeration=value))
         self.toolbar = self._toolbar(
-            ["open", "save", "export"], ["undo", "redo"], ["browse", "well"], ["slices", "cubes", "reset"]
+            ["open", "save", "export"], ["undo", "redo"], [*_TOOLS], ["slices", "pages", "reset"]
         )
+        for name in ("undo", "redo"):
+            self.actions[name].setPriority(QAction.Priority.LowPriority)
         self.toolbar.addWidget(self.exaggeration)
         study.changed.connect(self.refresh)
         study.view_changed.connect(self.refresh)
@@ -102,10 +128,25 @@ class Commands:
             toolbar.addSeparator()
         return toolbar
 
+    def _choose_tool(self, tool: str) -> None:
+        self._last_tool = self._last_tool if tool == "browse" else tool
+        self.window.choose_tool(tool)
+
+    def _swap_tool(self) -> None:
+        self.actions[self._last_tool if self.actions["browse"].isChecked() else "browse"].trigger()
+
     def _toggle(self, name: str) -> None:
-        """One of the two always stays."""
-        other = "cubes" if name == "slices" else "slices"
-        self.window.study.set_view(**({name: True} if self.actions[name].isChecked() else {name: False, other: True}))
+        """Of the slices and the pages below them, one always stays."""
+        other = {"slices": {"pages": True}, "pages": {"slices": True}}.get(name, {})
+        self.window.study.set_view(**({name: True} if self.actions[name].isChecked() else {name: False, **other}))
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in self.window.recent_files():
+            self.recent.addAction(str(path).replace("&", "&&")).triggered.connect(partial(self._open_recent, path))
+
+    def _open_recent(self, path: Path, *_: object) -> None:
+        self.window.open_files([(path, ReadOptions())])
 
     def restyle(self) -> None:
         for name, symbol in self._icons.items():
@@ -113,13 +154,14 @@ class Commands:
 
     def refresh(self) -> None:
         study = self.window.study
-        for name in ("save", "save_as", "export", "close", "browse", "well", "slices", "cubes", "reset", "run"):
+        for name in ("save", "save_as", "export", "handover", "close", "reset", "run", *_TOOLS, *_SWITCHES):
             self.actions[name].setEnabled(bool(study.state.items))
         self.actions["undo"].setEnabled(study.can_undo)
         self.actions["redo"].setEnabled(study.can_redo)
         self.actions["remove"].setEnabled(study.selected is not None)
-        for name in ("slices", "cubes"):
-            self.actions[name].setChecked(study.view.get(name, True))
+        for name, (*_, default) in _SWITCHES.items():
+            self.actions[name].setChecked(study.view.get(name, default))
+        self.actions["feet"].setChecked(units.Display.feet)
         with QSignalBlocker(self.exaggeration):
             self.exaggeration.setValue(study.view.get("exaggeration", 1.0))
         self.exaggeration.setEnabled(bool(study.state.items))

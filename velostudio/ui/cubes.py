@@ -1,5 +1,7 @@
 """Three 3D views with one camera and one set of slice planes."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
@@ -9,18 +11,20 @@ from pyvistaqt import QtInteractor
 from velostudio.project.overlays import horizon_rows, well_tracks
 from velostudio.project.study import Study
 from velostudio.survey.grid import Floats
-from velostudio.ui import theme
+from velostudio.ui import theme, uncertainty_actors, units
 from velostudio.ui.colour_bar import ColourBar
 from velostudio.ui.layers import Layer, Layers
 from velostudio.ui.scene import Frame, Scene
+from velostudio.ui.tasks import Tasks, single_step
 
 
 class CubePanel(QWidget):
     """Shows the result's mean, deviation and error, or the one layer on the slices while there is no result."""
 
-    def __init__(self, study: Study, layers: Layers) -> None:
+    def __init__(self, study: Study, layers: Layers, tasks: Tasks) -> None:
         super().__init__()
-        self.study, self.layers = study, layers
+        self.study, self.layers, self.tasks = study, layers, tasks
+        self._extras: object = None
         self.shown: list[Layer] = []
         self.view = QtInteractor(self, shape=(1, 3), border=False, multi_samples=0, auto_update=False)
         self.view.setAcceptDrops(False)
@@ -80,7 +84,7 @@ class CubePanel(QWidget):
             return
         state, grid = self.study.state, self.shown[0].volume.grid
         frame = Frame(grid, self.study.view.get("exaggeration", 1.0))
-        tracks, horizons = well_tracks(state, grid), horizon_rows(state, grid)
+        tracks, horizons = well_tracks(state, grid), horizon_rows(state, grid, self.study.view.get("hidden", ()))
         geometry = (grid.shape, grid.domain, tuple(frame.cell), len(self.shown))
         furniture = (
             geometry,
@@ -88,6 +92,7 @@ class CubePanel(QWidget):
             [h for h, _ in horizons],
             state.scenario.prior_depth,
             theme.current(),
+            units.name("m"),
         )
         for scene, layer in zip(self.scenes, self.shown, strict=False):
             scene.show_layer(layer, frame, self.study.cursor.on(grid))
@@ -97,7 +102,32 @@ class CubePanel(QWidget):
         if geometry != self._framed:
             self._framed = geometry
             self.reset_view()
+        self._request_extras(frame)
         self.view.update()
+
+    def _request_extras(self, frame: Frame) -> None:
+        view, ensemble = self.study.view, self.study.ensemble if self.study.preview is None else None
+        threshold, cloud = self.layers.threshold if view.get("isosurface") else None, view.get("cloud", False)
+        wanted = ensemble and (threshold or cloud) and (ensemble, threshold, cloud, frame, self.shown[1].scale)
+        if wanted == self._extras:
+            return
+        self._extras = wanted
+        for scene in self.scenes:
+            scene.show_extra(None)
+
+        def show(extras: uncertainty_actors.Uncertainty) -> None:
+            if wanted == self._extras and self.shown:
+                if extras.surface is not None and extras.surface.n_points:
+                    self.scenes[0].show_extra(uncertainty_actors.surface_actor(extras.surface, frame))
+                if extras.cloud is not None:
+                    self.scenes[1].show_extra(uncertainty_actors.cloud_actor(extras.cloud, frame, self.shown[1].scale))
+                self.view.update()
+
+        if wanted and ensemble:
+            self.tasks.start(
+                single_step("Preparing the 3D view", partial(uncertainty_actors.prepare, ensemble, threshold, cloud)),
+                show,
+            )
 
     def _before_render(self, *_: object) -> None:
         for scene in self.scenes[: len(self.shown)]:

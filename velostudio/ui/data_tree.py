@@ -49,7 +49,7 @@ class DataTree(QTreeWidget):
         self.itemClicked.connect(self._clicked)
         self.itemDoubleClicked.connect(self._double_clicked)
         # Queued, because the change rebuilds the row that is being ticked.
-        self._ticked.connect(self._use_well, Qt.ConnectionType.QueuedConnection)
+        self._ticked.connect(self._tick, Qt.ConnectionType.QueuedConnection)
         self.itemChanged.connect(self._note_tick)
         study.changed.connect(self.refresh)
         study.view_changed.connect(self._show_selection)
@@ -85,6 +85,9 @@ class DataTree(QTreeWidget):
         if isinstance(item.data, Well | Pick):
             used = item.id in self.study.state.scenario.wells
             row.setCheckState(0, Qt.CheckState.Checked if used else Qt.CheckState.Unchecked)
+        elif isinstance(item.data, Horizon):
+            hidden = item.id in self.study.view.get("hidden", ())
+            row.setCheckState(0, Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
         return row
 
     def _describe(self, item: Item) -> tuple[str, str, bool]:
@@ -135,7 +138,13 @@ class DataTree(QTreeWidget):
     def _note_tick(self, row: QTreeWidgetItem) -> None:
         self._ticked.emit(row.data(0, _ID), row.checkState(0) == Qt.CheckState.Checked)
 
-    def _use_well(self, item_id: str, used: bool) -> None:
+    def _tick(self, item_id: str, used: bool) -> None:
+        """A ticked well is used in the run, and a ticked horizon is drawn."""
+        if isinstance(self.study.state.item(item_id).data, Horizon):
+            self.study.set_view(
+                hidden=sorted({*self.study.view.get("hidden", ()), item_id} - {item_id if used else None})
+            )
+            return
         others = tuple(well for well in self.study.state.scenario.wells if well != item_id)
         self.study.configure(wells=(*others, item_id) if used else others)
 

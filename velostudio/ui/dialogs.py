@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QDoubleSpinBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QWidget
 
 from velostudio.survey.errors import InputError
 from velostudio.ui import theme
@@ -40,16 +40,20 @@ class FormDialog(QDialog):
             self.accept()
 
 
-def number_box(
-    value: float, suffix: str = "", low: float = -1e9, high: float = 1e9, decimals: int = 1
-) -> QDoubleSpinBox:
-    box = QDoubleSpinBox(decimals=decimals, minimum=low, maximum=high, suffix=f" {suffix}".rstrip())
-    box.setValue(value)
-    return box
-
-
-def choice_box(choices: Sequence[tuple[str, object]]) -> QComboBox:
-    box = QComboBox()
+def choice_box(choices: Sequence[tuple[str, object]], characters: int = 12) -> QComboBox:
+    """Its width does not follow the users' names that go in it."""
+    box = QComboBox(minimumContentsLength=characters)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     for title, value in choices:
         box.addItem(title, value)
     return box
+
+
+def refill(box: QComboBox, titles: Mapping[str, str]) -> None:
+    """Keep the current choice if it is still on offer."""
+    if list(titles.items()) != [(box.itemData(n), box.itemText(n)) for n in range(box.count())]:
+        chosen = box.currentData()
+        box.clear()
+        for key, title in titles.items():
+            box.addItem(title, key)
+        box.setCurrentIndex(max(box.findData(chosen), 0))

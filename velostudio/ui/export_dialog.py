@@ -16,9 +16,10 @@ from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.volume import Volume
-from velostudio.ui.dialogs import FormDialog, choice_box, number_box
+from velostudio.ui.dialogs import FormDialog, choice_box
 from velostudio.ui.layers import CUBE_TITLES
 from velostudio.ui.tasks import Work, single_step
+from velostudio.ui.units import MeasureBox
 
 _VOLUME_FORMATS = {
     "SEG-Y": ".sgy",
@@ -80,15 +81,15 @@ class ExportDialog(FormDialog):
         grid, rows = self.grid, {}
         assert grid
         for title, lines in (("Inlines", grid.inlines), ("Crosslines", grid.crosslines)):
-            first, last = (number_box(value, "", lines[0], lines[-1], 0) for value in (lines[0], lines[-1]))
+            first, last = (MeasureBox(value, "", lines[0], lines[-1], 0) for value in (lines[0], lines[-1]))
             self.ranges.append((first, last))
             rows[title] = _side_by_side(first, last)
         other = "time" if grid.domain == "depth" else "depth"
         self.domain = choice_box([(str(grid.domain).capitalize(), None), (f"Convert to {other}", other)])
         own = [("Its own velocities", None)] if self.item.is_velocity or isinstance(self.item.data, Ensemble) else []
         self.through = choice_box([*own, *velocities])
-        self.ranges.append((number_box(0, decimals=2), number_box(0, decimals=2)))
-        self.step = number_box(0, low=0, decimals=3)
+        self.ranges.append((MeasureBox(0, "", decimals=2), MeasureBox(0, "", decimals=2)))
+        self.step = MeasureBox(0, "", low=0, decimals=3)
         self.domain.currentIndexChanged.connect(self._show_sampling)
         self._show_sampling()
         return rows | {

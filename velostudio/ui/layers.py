@@ -2,12 +2,18 @@
 
 import weakref
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from velostudio.engine.analysis.scores import exceedance
+from velostudio.project.items import Item
 from velostudio.project.study import Study
 from velostudio.survey.ensemble import Ensemble
+from velostudio.survey.grid import Grid
 from velostudio.survey.volume import Volume
+from velostudio.ui import units
 from velostudio.ui.colours import Scale, round_range
 
 CUBE_TITLES = {
@@ -18,8 +24,12 @@ CUBE_TITLES = {
     "p50": "P50",
     "p90": "P90 (fast)",
     "guide": "Guide",
+    "start": "Starting model",
 }
 _RESULT = "result:"
+MEMBER_KEY, PROBABILITY_KEY = _RESULT + "member", _RESULT + "probability"
+_NOT_VELOCITIES = ("std", "error", "probability")
+_SHADING = 0.55
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,26 @@ class Layer:
     title: str
     volume: Volume
     scale: Scale
+    is_velocity: bool = False
+    item: Item | None = None
+    shading: "Layer | None" = None
+    """An image on the same grid, whose amplitude lightens and darkens the colours."""
+
+    def picture(self, key: Any) -> NDArray[np.uint8]:
+        colours = self.scale.paint(self.volume.read(key))
+        if self.shading:
+            amplitude = np.nan_to_num(self.shading.volume.read(key) / self.shading.scale.high).clip(-1, 1)[..., None]
+            colours[..., :3] += (
+                ((np.where(amplitude > 0, 255, 0) - colours[..., :3]) * _SHADING * np.abs(amplitude))
+                .astype(np.int16)
+                .astype(np.uint8)
+            )
+        return colours
+
+    @property
+    def appearance(self) -> tuple[object, ...]:
+        """Equal for layers that look alike, as long as both are alive."""
+        return (id(self.volume.values), self.scale, self.shading and self.shading.appearance)
 
 
 class Layers:
@@ -36,17 +66,24 @@ class Layers:
         self.study = study
         self._ranges: weakref.WeakKeyDictionary[object, dict[str, tuple[float, float]]] = weakref.WeakKeyDictionary()
 
-    def titles(self) -> dict[str, str]:
-        titles = {item.id: item.name for item, _ in self.study.state.of_type(Volume)}
+    @property
+    def threshold(self) -> float:
+        return float(self.study.view.get("threshold", 3000))
+
+    def titles(self, velocities_only: bool = False) -> dict[str, str]:
+        volumes = [item for item, _ in self.study.state.of_type(Volume) if item.is_velocity or not velocities_only]
+        titles = {item.id: item.name for item in volumes}
         if (ensemble := self.study.ensemble) is not None:
-            names = [*ensemble.cube_names, "member"] if len(ensemble) else ["mean"]
+            names = [*ensemble.cube_names, "member", "probability"] if len(ensemble) else ["mean"]
+            names = [name for name in names if not (velocities_only and name in _NOT_VELOCITIES)]
             titles |= {_RESULT + name: f"Result: {self._cube_title(ensemble, name)}" for name in names}
         return titles
 
     def shown_key(self) -> str | None:
         """The user's choice for the slices, or else the image."""
-        titles, key = self.titles(), self.study.view.get("layer")
-        return key if key in titles else self.study.state.scenario.roles.get("image") or next(iter(titles), None)
+        titles, key, roles = self.titles(), self.study.view.get("layer"), self.study.state.scenario.roles
+        # What has gone is usually an edited copy that was undone, and the prior is then its original.
+        return key if key in titles else (key and roles.get("prior")) or roles.get("image") or next(iter(titles), None)
 
     def get(self, key: str) -> Layer:
         if key.startswith(_RESULT):
@@ -55,20 +92,40 @@ class Layers:
         item = self.study.state.item(key)
         assert isinstance(item.data, Volume)
         if item.is_velocity:
-            return Layer(item.name, item.data, self._velocity_scale())
-        strongest = max(np.abs(self._range(item.data, item.data))) or 1.0
-        return Layer(item.name, item.data, self._scale(item.id, "grayC", -strongest, strongest, ""))
+            return self._velocity_layer(item.name, item.data, item)
+        return self._image_layer(item, item.data)
 
-    def of_result(self, ensemble: Ensemble, name: str) -> Layer:
+    def _image_layer(self, item: Item, volume: Volume) -> Layer:
+        strongest = max(np.abs(self._range(volume, volume))) or 1.0
+        return Layer(item.name, volume, self._scale(item.id, "grayC", -strongest, strongest, ""), item=item)
+
+    def of_result(self, ensemble: Ensemble, name: str, among: tuple[Ensemble, ...] = ()) -> Layer:
+        """A spread's range also covers those of the ensembles that it is shown `among`."""
         title = self._cube_title(ensemble, name)
         if name in ("std", "error"):
-            largest = max(
-                self._range(ensemble, ensemble.cube(n))[1] for n in ("std", "error") if n in ensemble.cube_names
-            )
+            cubes = [(each, n) for each in (ensemble, *among) for n in ("std", "error") if n in each.cube_names]
+            largest = max(self._range(each, each.cube(n))[1] for each, n in cubes)
             return Layer(title, ensemble.cube(name), self._scale("spread", "lajolla_r", 0, max(largest, 1), "m/s"))
+        if name == "probability":
+            return Layer(title, exceedance(ensemble, self.threshold), Scale("probability", "davos", 0, 1, "chance"))
         if name == "member":
             name = f"member:{self._member(ensemble)}" if len(ensemble) else "guide"
-        return Layer(title, ensemble.cube(name), self._velocity_scale())
+        return self._velocity_layer(title, ensemble.cube(name), None)
+
+    def image_on(self, grid: Grid) -> Layer | None:
+        state = self.study.state
+        image = state.volume(key := state.scenario.roles.get("image"))
+        fits = (
+            image
+            and image.grid.shape == grid.shape
+            and np.allclose(image.grid.z, grid.z)
+            and image.grid.same_traces(grid)
+        )
+        return self._image_layer(state.item(key), image) if fits and key and image else None
+
+    def _velocity_layer(self, title: str, volume: Volume, item: Item | None) -> Layer:
+        shading = self.image_on(volume.grid) if self.study.view.get("corender") else None
+        return Layer(title, volume, self._velocity_scale(), True, item, shading)
 
     def _member(self, ensemble: Ensemble) -> int:
         return max(min(self.study.view.get("member", 0), len(ensemble) - 1), 0)
@@ -76,6 +133,8 @@ class Layers:
     def _cube_title(self, ensemble: Ensemble, name: str) -> str:
         if len(ensemble) == 0 and name in ("mean", "member"):
             return "Guide"
+        if name == "probability":
+            return f"Chance above {units.text(self.threshold, 'm/s')}"
         return f"Member {self._member(ensemble)}" if name == "member" else CUBE_TITLES[name]
 
     def _velocity_scale(self) -> Scale:
@@ -83,7 +142,7 @@ class Layers:
         ensembles = [ensemble for _, ensemble in self.study.state.of_type(Ensemble)] + [self.study.preview]
         ranges = [self._range(volume, volume, positive=True) for volume in volumes]
         # A reference spans what the results will, and leaving them out keeps the colours still during a run.
-        if "reference" not in self.study.state.scenario.roles:
+        if "reference" not in self.study.state.scenario.roles or not ranges:
             ranges += [self._range(each, each.cube("guide")) for each in ensembles if each is not None]
         return self._scale("velocity", "batlow", min(r[0] for r in ranges), max(r[1] for r in ranges), "m/s")
 

@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
-    QDoubleSpinBox,
     QFormLayout,
     QFrame,
     QHBoxLayout,
@@ -15,19 +14,24 @@ from PySide6.QtWidgets import (
 )
 
 from velostudio.project.study import Study
+from velostudio.survey.horizon import Horizon
 from velostudio.survey.request import MOST_MEMBERS
-from velostudio.ui import theme
+from velostudio.ui import theme, units
+from velostudio.ui.dialogs import choice_box, refill
 from velostudio.ui.runner import Runner
+from velostudio.ui.scenario_bar import ScenarioBar
 
 
 class RunPanel(QWidget):
     def __init__(self, study: Study, runner: Runner) -> None:
         super().__init__()
         self.study, self.runner = study, runner
-        self.prior_depth = QDoubleSpinBox(suffix=" m", decimals=1, minimum=-1e4, maximum=1e5)
+        self.scenarios, self.prior_horizon = ScenarioBar(runner), choice_box([])
+        self.prior_horizon.activated.connect(self._choose_horizon)
+        self.prior_depth = units.MeasureBox(0, "m", -1e4, 1e5)
         self.members = QSpinBox(minimum=1, maximum=MOST_MEMBERS)
         self.seed = QSpinBox(maximum=2**31 - 1)
-        self.prior_depth.setToolTip("The deepest trusted sample of the prior, in metres. Or drag the orange line.")
+        self.prior_depth.setToolTip("The deepest trusted sample of the prior. Or drag the orange line.")
         self.members.setToolTip("How many equally likely models to sample")
         self.seed.setToolTip("The same seed gives the same members")
         self.run_button, self.cancel_button = QPushButton("Run"), QPushButton("Cancel")
@@ -42,10 +46,12 @@ class RunPanel(QWidget):
         self.notes.document().setDocumentMargin(0)
         self.notes.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.form, buttons = QFormLayout(), QHBoxLayout()
+        self.form.addRow("Scenario", self.scenarios)
         for title, box in (("Prior depth", self.prior_depth), ("Members", self.members), ("Seed", self.seed)):
             self.form.addRow(title, box)
             box.setKeyboardTracking(False)
             box.valueChanged.connect(self._configure)
+        self.form.insertRow(2, "Or down to", self.prior_horizon)
         buttons.addWidget(self.run_button, 2)
         buttons.addWidget(self.cancel_button, 1)
         layout = QVBoxLayout(self)
@@ -69,19 +75,33 @@ class RunPanel(QWidget):
 
     def _configure(self, value: float) -> None:
         name = next(name for name in ("prior_depth", "members", "seed") if getattr(self, name) is self.sender())
-        self.study.configure(**{name: value})
+        self.study.configure(**{name: self._prior_row_depth() if name == "prior_depth" else value})
+
+    def _prior_row_depth(self) -> float:
+        """A depth typed in feet is rounded, and would otherwise fall just short of the row that is meant."""
+        depth, prior = self.prior_depth.amount, self.study.state.volume(self.study.state.scenario.roles.get("prior"))
+        nearest = float(prior.grid.z[abs(prior.grid.z - depth).argmin()]) if prior else depth
+        return nearest if abs(nearest - depth) < 0.2 else depth
+
+    def _choose_horizon(self) -> None:
+        self.study.configure(prior_horizon=self.prior_horizon.currentData() or None)
 
     def refresh(self) -> None:
         state, running = self.study.state, self.runner.is_running
         scenario, ensemble = state.scenario, self.study.ensemble
-        with QSignalBlocker(self.prior_depth), QSignalBlocker(self.members), QSignalBlocker(self.seed):
-            self.prior_depth.setValue(scenario.prior_depth or 0)
+        with QSignalBlocker(self.members), QSignalBlocker(self.seed):
             self.members.setValue(scenario.members)
             self.seed.setValue(scenario.seed)
+        self.prior_depth.show_amount(scenario.prior_depth or 0)
+        horizons = {item.id: item.name for item, horizon in state.of_type(Horizon) if horizon.domain == "depth"}
+        refill(self.prior_horizon, {"": "No horizon"} | horizons)
+        self.prior_horizon.setCurrentIndex(max(self.prior_horizon.findData(scenario.prior_horizon), 0))
+        self.form.setRowVisible(self.prior_horizon, bool(horizons))
         prior = state.volume(scenario.roles.get("prior"))
-        self.prior_depth.setSingleStep(prior.grid.z_step if prior else 10)
+        self.prior_depth.setSingleStep(prior.grid.z_step * units.factor("m") if prior else 10)
         self.prior_depth.setEnabled(scenario.prior_depth is not None)
-        self.run_button.setEnabled(prior is not None and not running)
+        self.run_button.setEnabled(prior is not None and not self.runner.has(scenario.name))
+        self.run_button.setText("Queue" if running and self.run_button.isEnabled() else "Run")
         self.cancel_button.setEnabled(running)
         self.progress.setVisible(running)
         if not running:
@@ -91,7 +111,7 @@ class RunPanel(QWidget):
                 error = (
                     ""
                     if ensemble.mean_absolute_error is None
-                    else f" Mean error {ensemble.mean_absolute_error:.0f} m/s."
+                    else f" Mean error {units.text(ensemble.mean_absolute_error, 'm/s')}."
                 )
                 stale = " Stale: an input has changed." if state.is_stale(scenario) else ""
                 self.status.setText(f"{len(ensemble)} member{'s' * (len(ensemble) != 1)}.{error}{stale}")

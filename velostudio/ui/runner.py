@@ -1,6 +1,7 @@
 """Sample a scenario in the background."""
 
 import time
+from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Signal
 
@@ -21,37 +22,50 @@ class Runner(QObject):
     def __init__(self, study: Study, tasks: Tasks) -> None:
         super().__init__(tasks)
         self.study, self.tasks = study, tasks
+        self.queue: list[str] = []
         self._task: Task | None = None
         self._stage, self._stage_began = "", (0.0, 0.0)
+
+    def has(self, name: str) -> bool:
+        """Whether that scenario is running or queued."""
+        return name in self.queue or (self.is_running and name == self._name)
 
     @property
     def is_running(self) -> bool:
         return self._task is not None
 
     def run(self) -> None:
-        if self.is_running:
-            return
-        state = self.study.state
-        try:
-            request = state.request(state.scenario)
-        except InputError as error:
-            self.failed.emit(error)
-            return
-        self._name, self._signature = state.scenario.name, state.signature(state.scenario)
-        self._stage = ""
-        self._task = self.tasks.start(build_steps(request), self._end, self._fail, self._progress)
-        self.progressed.emit(0, "Starting")
+        self.enqueue([self.study.state.scenario.name])
+
+    def enqueue(self, names: Sequence[str]) -> None:
+        self.queue += [name for name in names if name not in self.queue]
+        self._start_next()
         self.changed.emit()
 
+    def _start_next(self) -> None:
+        state = self.study.state
+        while self.queue and not self.is_running:
+            self._name = self.queue.pop(0)
+            for scenario in (each for each in state.scenarios if each.name == self._name):
+                try:
+                    request = state.request(scenario)
+                except InputError as error:
+                    self.failed.emit(error)
+                    continue
+                self._signature, self._stage = state.signature(scenario), ""
+                self._task = self.tasks.start(build_steps(request), self._end, self._fail, self._progress)
+                self.progressed.emit(0, "Starting")
+
     def cancel(self) -> None:
-        """Takes effect at once; the thread winds down by itself."""
+        """Takes effect at once, on the queue too; the thread winds down by itself."""
+        self.queue.clear()
         if self._task:
             self._task.cancel()
             self._end(self.study.preview)
 
     def _progress(self, event: Progress) -> None:
         if event.ensemble is not None:
-            self.study.show_preview(event.ensemble)
+            self.study.show_preview(self._name, event.ensemble)
         if event.stage != self._stage:
             self._stage, self._stage_began = event.stage, (time.monotonic(), event.share)
         elapsed, gained = time.monotonic() - self._stage_began[0], event.share - self._stage_began[1]
@@ -59,7 +73,9 @@ class Runner(QObject):
         if event.stage == "Sampling" and elapsed > 1 and gained > 0:
             left = elapsed / gained * (1 - event.share)
             text += f", {left:.0f} s left" if left < 100 else f", {left / 60:.0f} min left"
-        self.progressed.emit(event.share, text)
+        self.progressed.emit(
+            event.share, text if self._name == self.study.state.scenario.name else f"{self._name}: {text}"
+        )
 
     def _fail(self, error: InputError) -> None:
         self.failed.emit(error)
@@ -70,6 +86,7 @@ class Runner(QObject):
         if ensemble is not None and len(ensemble):
             self.study.keep_result(self._name, ensemble, self._signature)
         else:
-            self.study.show_preview(None)
+            self.study.show_preview(self._name, None)
+        self._start_next()
         self.changed.emit()
         self.ended.emit()

@@ -12,16 +12,16 @@ import numpy as np
 import pyvista as pv
 from vtkmodules.vtkCommonCore import VTK_FONT_FILE
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
-from vtkmodules.vtkRenderingCore import vtkBillboardTextActor3D, vtkImageActor, vtkTextRenderer
+from vtkmodules.vtkRenderingCore import vtkBillboardTextActor3D, vtkImageActor, vtkProp3D, vtkTextRenderer
 
 from velostudio.project.items import Item
 from velostudio.project.overlays import WellTrack
 from velostudio.project.study import Index
 from velostudio.survey.grid import Floats, Grid
-from velostudio.ui import theme
+from velostudio.ui import theme, units
 from velostudio.ui.colours import ticks
 from velostudio.ui.layers import Layer
-from velostudio.ui.section import CROSSLINE, INLINE, Z, axis_values
+from velostudio.ui.section import CROSSLINE, INLINE, Z, axis_values, z_unit_name
 
 _LARGEST_TEXTURE = 512
 _NOMINAL_VELOCITY = 2500
@@ -47,6 +47,11 @@ class Frame:
     def limits(self) -> Floats:
         return np.array([[0, 0, 0], self.grid.shape]) - 0.5
 
+    def outline(self, axis: int, position: int) -> Floats:
+        """The four corners of a slice."""
+        down, across = np.delete(self.limits, axis, 1).T
+        return np.insert(np.stack([down[[0, 0, 1, 1]], across[[0, 1, 1, 0]]], axis=1), axis, position, 1)
+
     def to_scene(self, positions: Floats) -> Floats:
         return (positions * self.cell)[..., ::-1]
 
@@ -60,23 +65,31 @@ class Scene:
         vtkTextRenderer.GetInstance().SetDefaultBackend(vtkTextRenderer.FreeType)
         self.renderer = renderer
         self.frame: Frame | None = None
+        self._layer: Layer | None = None
+        self._extra: vtkProp3D | None = None
         self._planes = [vtkImageActor() for _ in range(3)]
         self._drawn: list[object] = [None] * 3
         self._furniture: list[object] = []
         self._axis_labels: list[vtkBillboardTextActor3D] = []
         self._labelled_corners: object = None
+        self._edges = pv.PolyData(
+            np.zeros((12, 3)), lines=[n for at in (0, 4, 8) for n in (5, at, at + 1, at + 2, at + 3, at)]
+        )
+        self._add_lines(self._edges, theme.CURSOR_COLOUR, 1)
+        self._furniture = []
         for plane in self._planes:
             plane.VisibilityOff()
             plane.InterpolateOff()
             renderer.AddActor(plane)
 
     def show_layer(self, layer: Layer, frame: Frame, index: Index) -> None:
-        self.frame, self._values = frame, layer.volume.values
+        self.frame, self._layer = frame, layer
         shape = frame.grid.shape
+        self._edges.points = frame.to_scene(np.vstack([frame.outline(axis, index[axis]) for axis in range(3)]))
         for axis, plane in enumerate(self._planes):
             down, across = (each for each in range(3) if each != axis)
             plane.SetVisibility(min(shape[down], shape[across]) > 1)
-            drawn = (id(self._values), layer.scale, frame, index[axis])
+            drawn = (layer.appearance, frame, index[axis])
             if drawn == self._drawn[axis] or not plane.GetVisibility():
                 continue
             self._drawn[axis] = drawn
@@ -84,7 +97,7 @@ class Scene:
                 index[axis] if each == axis else slice(None, None, -(-size // _LARGEST_TEXTURE))
                 for each, size in enumerate(shape)
             )
-            colours = layer.scale.paint(layer.volume.read(key))
+            colours = layer.picture(key)
             image = pv.ImageData(dimensions=(colours.shape[1], colours.shape[0], 1))
             image.point_data["colours"] = colours.reshape(-1, 4)
             plane.SetInputData(image)
@@ -100,6 +113,14 @@ class Scene:
             matrix.DeepCopy(np.r_[frame.to_scene(np.vstack([steps, origin])).T.ravel(), 0, 0, 0, 1])
             plane.SetUserMatrix(matrix)
             plane.GetMapper().BorderOn()
+
+    def show_extra(self, actor: vtkProp3D | None) -> None:
+        """An isosurface or a cloud."""
+        if self._extra:
+            self.renderer.RemoveViewProp(self._extra)
+        if actor:
+            self.renderer.AddViewProp(actor)
+        self._extra = actor
 
     def show_furniture(
         self,
@@ -185,14 +206,14 @@ class Scene:
             first, step = axis_values(grid, axis)
             last = first + step * (grid.shape[axis] - 1)
             margin = 0.12 * (last - first)
-            unit = {"depth": " m", "time": " ms"}.get(grid.domain or "", "") if axis == Z else ""
+            unit = f" {units.name(z_unit_name(grid))}" if axis == Z else ""
             values = ticks(first, last - margin, 3.5) if axis == Z else ticks(first + margin, last - margin, 2.4)
             marks = [(value, f"{value:g}{unit}", offset) for value in values] + [
                 ((first + last) / 2, name, 2.6 * offset)
             ]
             for value, text, shift in marks:
                 position = np.where(np.arange(3) == axis, (value - first) / step, corner)
-                self._axis_labels.append(self._add_text(text, frame.to_scene(position) + shift, theme.current().muted))
+                self._axis_labels.append(self._add_text(text, frame.to_scene(position) + shift, theme.current().text))
 
     def ray(self, x: float, y: float) -> Floats:
         """The near and far ends of the line of sight through a pixel, as fractional indices."""

@@ -9,15 +9,19 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent
 
+from velostudio.engine.editing.regions import Region
 from velostudio.project.items import Item
 from velostudio.project.overlays import WellTrack
 from velostudio.project.study import Index
 from velostudio.survey.grid import Floats, Grid
-from velostudio.ui import theme
+from velostudio.survey.volume import Cube
+from velostudio.ui import theme, units
 from velostudio.ui.layers import Layer
 
 Z, INLINE, CROSSLINE = range(3)
 _NEAR_TRACES = 2.5
+_SELECTED = "#ffe14d"
+_TINTS = np.array([[0, 0, 0, 0], [255, 225, 77, 120], [20, 20, 30, 110]], np.uint8)
 _STEP_KEYS = {
     Qt.Key.Key_Right: 1,
     Qt.Key.Key_PageUp: 1,
@@ -28,16 +32,25 @@ _STEP_KEYS = {
 }
 
 
+def z_unit_name(grid: Grid) -> str:
+    return {"depth": "m", "time": "ms", None: ""}[grid.domain]
+
+
 def axis_values(grid: Grid, axis: int) -> tuple[float, float]:
     """The first value and the step that people read along an axis."""
     if axis == Z:
-        return grid.z_start * grid.z_display_scale, grid.z_step * grid.z_display_scale
+        scale = grid.z_display_scale * units.factor(z_unit_name(grid))
+        return grid.z_start * scale, grid.z_step * scale
     lines = grid.inlines if axis == INLINE else grid.crosslines
     return float(lines[0]), float(lines[1] - lines[0]) if len(lines) > 1 else 1.0
 
 
 def axis_name(grid: Grid, axis: int) -> str:
-    return [{"depth": "Depth (m)", "time": "Time (ms)", None: "Sample axis"}[grid.domain], "Inline", "Crossline"][axis]
+    return [
+        {"depth": f"Depth ({units.name('m')})", "time": "Time (ms)", None: "Sample axis"}[grid.domain],
+        "Inline",
+        "Crossline",
+    ][axis]
 
 
 def slice_key(axis: int, position: int) -> tuple[slice | int, ...]:
@@ -58,6 +71,10 @@ class Pointer:
         return row, y, x
 
     @property
+    def erases(self) -> bool:
+        return bool(self.modifiers & Qt.KeyboardModifier.ControlModifier)
+
+    @property
     def is_inside(self) -> bool:
         return bool(np.abs(self.position - self.index).max() <= 0.5)
 
@@ -76,17 +93,22 @@ class Section(pg.PlotWidget):
         self.down, self.across = (each for each in range(3) if each != axis)
         self.grid, self.index = Grid.regular((1, 1, 1), (1, 1, 1)), (0, 0, 0)
         self._drawn: object = None
+        self._framed, self._panning = QRectF(), False
+        self.tint, self.outline = (
+            pg.ImageItem(axisOrder="row-major"),
+            pg.PlotDataItem(pen=pg.mkPen(_SELECTED, width=2), symbol="o", symbolSize=7, symbolBrush=_SELECTED),
+        )
         self._marks: list[pg.GraphicsObject] = []
         self.picture = pg.ImageItem(axisOrder="row-major")
         self.crosshair = [pg.InfiniteLine(angle=angle, pen=pg.mkPen(theme.CURSOR_COLOUR + "b0")) for angle in (0, 90)]
         self.prior_line = pg.InfiniteLine(
             angle=0,
             pen=pg.mkPen(theme.PRIOR_COLOUR, width=2),
-            label="Prior {value:g} m",
+            label="Prior",
             labelOpts={"position": 0.99, "color": "black", "fill": theme.PRIOR_COLOUR, "anchors": [(1, 0), (1, 0)]},
         )
         self.prior_line.label.textItem.document().setDocumentMargin(1)
-        for item in (self.picture, *self.crosshair, self.prior_line):
+        for item in (self.picture, self.tint, self.outline, *self.crosshair, self.prior_line):
             self.addItem(item, ignoreBounds=True)
         self.invertY(axis != Z)
         theme.style_plot(self)
@@ -102,14 +124,13 @@ class Section(pg.PlotWidget):
 
     def show_layer(self, layer: Layer, index: Index) -> None:
         grid, self.index = layer.volume.grid, index
-        previous, self.grid = self._extent(), grid
-        if self._drawn != (drawn := (id(layer.volume.values), layer.scale, index[self.axis])):
-            self._drawn, self._values = drawn, layer.volume.values
-            self.picture.setImage(
-                layer.scale.paint(layer.volume.read(slice_key(self.axis, index[self.axis]))), levels=None
-            )
-            self.picture.setRect(self._extent())
-        if previous != self._extent():
+        self.grid = grid
+        if self._drawn != (drawn := (layer.appearance, index[self.axis])):
+            self._drawn, self._layer = drawn, layer
+            self.picture.setImage(layer.picture(slice_key(self.axis, index[self.axis])), levels=None)
+        self.picture.setRect(self._extent())
+        if self._framed != self._extent():
+            self._framed = self._extent()
             self.setLabel("left", axis_name(grid, self.down))
             self.setLabel("bottom", axis_name(grid, self.across))
             self.reset_view()
@@ -129,8 +150,28 @@ class Section(pg.PlotWidget):
 
     def show_prior_depth(self, depth: float | None) -> None:
         self.prior_line.setVisible(depth is not None and self.axis != Z and self.grid.domain == "depth")
-        self.prior_line.setValue(depth or 0)
-        self.prior_line.label.valueChanged()
+        self.prior_line.setValue((depth or 0) * units.factor("m"))
+        self.prior_line.label.setFormat(f"Prior {units.text(depth or 0, 'm')}")
+
+    def show_selection(self, regions: Sequence[Region], locks: Cube | None, corners: Sequence[Floats]) -> None:
+        """Selected cells are tinted and locked ones hatched. `corners` are of an unfinished polygon."""
+        position, shape = self.index[self.axis], self.grid.shape
+        here = np.array([corner for corner in corners if corner[self.axis] == position]).reshape(-1, 3)
+        self.outline.setData(*self.plot_points(here))
+        regions = [region for region in regions if not region.is_empty]
+        self.tint.setVisible(bool(regions) or locks is not None)
+        if self.tint.isVisible():
+            box = tuple(
+                slice(position, position + 1) if axis == self.axis else slice(0, n) for axis, n in enumerate(shape)
+            )
+            code = np.zeros((shape[self.down], shape[self.across]), np.uint8)
+            for region in regions:
+                code |= region.within(box).squeeze(self.axis)
+            if locks is not None:
+                stripes = np.add.outer(*map(np.arange, code.shape)) // (1 + max(code.shape) // 160) % 4 == 0
+                code[locks[slice_key(self.axis, position)] & stripes] = 2
+            self.tint.setImage(_TINTS.take(code, axis=0), levels=None)
+            self.tint.setRect(self._extent())
 
     def near_parts(self, track: WellTrack) -> np.ndarray:
         """Which points of a well's path lie close enough to this slice to be drawn on it."""
@@ -145,7 +186,7 @@ class Section(pg.PlotWidget):
         for item, rows in horizons:
             self._draw_horizon(item.name, rows)
         for track in tracks:
-            self._draw_well(track, "#ffe14d" if track.item.id == selected else theme.WELL_COLOUR)
+            self._draw_well(track, _SELECTED if track.item.id == selected else theme.WELL_COLOUR)
         for mark in self._marks:
             self.addItem(mark, ignoreBounds=True)
 
@@ -201,7 +242,7 @@ class Section(pg.PlotWidget):
         return Pointer(self, event.position(), position, event.modifiers())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton:
+        if event.button() == Qt.MouseButton.LeftButton and not self._panning:
             self.pressed.emit(self._pointer(event))
         else:
             super().mousePressEvent(event)
@@ -211,11 +252,11 @@ class Section(pg.PlotWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.moved.emit(self._pointer(event))
-        if not event.buttons() & Qt.MouseButton.LeftButton:
+        if self._panning or not event.buttons() & Qt.MouseButton.LeftButton:
             super().mouseMoveEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton:
+        if event.button() == Qt.MouseButton.LeftButton and not self._panning:
             self.released.emit(self._pointer(event))
         else:
             super().mouseReleaseEvent(event)
@@ -223,5 +264,10 @@ class Section(pg.PlotWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _STEP_KEYS:
             self.stepped.emit(_STEP_KEYS[Qt.Key(event.key())])
+        elif event.key() == Qt.Key.Key_Space:
+            self._panning = True
         else:
             event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        self._panning &= event.key() != Qt.Key.Key_Space or event.isAutoRepeat()

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from velostudio.project.overlays import WellTrack, horizon_rows, well_tracks
-from velostudio.project.study import Index, Study
+from velostudio.project.study import Index
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
-from velostudio.ui import gestures, theme
-from velostudio.ui.colour_bar import ColourBar
-from velostudio.ui.layers import Layer, Layers
-from velostudio.ui.section import CROSSLINE, INLINE, Pointer, Section, Z, axis_name, axis_values
+from velostudio.ui import gestures, theme, units
+from velostudio.ui.editor import Editor
+from velostudio.ui.layer_bar import LayerBar
+from velostudio.ui.layers import Layer
+from velostudio.ui.section import CROSSLINE, INLINE, Pointer, Section, Z, axis_name, axis_values, z_unit_name
 
 
 class _Pane(QWidget):
@@ -31,6 +32,7 @@ class _Pane(QWidget):
         self.section.stepped.connect(self._step)
         controls = QHBoxLayout()
         controls.setContentsMargins(8, 0, 8, 2)
+        controls.setSpacing(6)
         for widget in (self.name, self.number, self.slider):
             controls.addWidget(widget)
         layout = QVBoxLayout(self)
@@ -66,26 +68,17 @@ class SlicePanel(QWidget):
     readout = Signal(str)
     failed = Signal(object)
 
-    def __init__(self, study: Study, layers: Layers) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__()
-        self.study, self.layers = study, layers
+        study, layers = editor.study, editor.layers
+        self.study, self.layers, self.editor = study, layers, editor
         self.tool = "browse"
         self.layer: Layer | None = None
         self.tracks: list[WellTrack] = []
         self._gesture: Any = None
-        self.chooser, self.colour_bar = QComboBox(), ColourBar()
-        self.chooser.setMinimumContentsLength(22)
-        self.chooser.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.chooser.activated.connect(self._show_chosen)
+        self.bar = LayerBar(layers)
         self.panes = [_Pane(axis) for axis in (INLINE, CROSSLINE, Z)]
         self.sections = [pane.section for pane in self.panes]
-        self.header = QHBoxLayout()
-        self.header.setContentsMargins(8, 4, 8, 0)
-        self.header.addWidget(theme.label("Show", "heading"))
-        self.header.addWidget(self.chooser)
-        self.header.addStretch(1)
-        self.header.addWidget(self.colour_bar, 2)
-        self.colour_bar.setMaximumWidth(460)
         row = QHBoxLayout()
         row.setSpacing(2)
         for pane in self.panes:
@@ -97,24 +90,17 @@ class SlicePanel(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
-        layout.addLayout(self.header)
+        layout.addWidget(self.bar)
         layout.addLayout(row, 1)
         study.changed.connect(self.refresh)
         study.view_changed.connect(self.refresh)
         study.cursor_moved.connect(self._draw)
-
-    def _show_chosen(self) -> None:
-        self.study.set_view(layer=self.chooser.currentData())
+        editor.changed.connect(self._show_selection)
 
     def refresh(self) -> None:
-        titles, key = self.layers.titles(), self.layers.shown_key()
-        if titles != {self.chooser.itemData(n): self.chooser.itemText(n) for n in range(self.chooser.count())}:
-            self.chooser.clear()
-            for each, title in titles.items():
-                self.chooser.addItem(title, each)
-        self.chooser.setCurrentIndex(self.chooser.findData(key))
+        key = self.layers.shown_key()
         self.layer = self.layers.get(key) if key else None
-        self.colour_bar.show_scale(self.layer.scale if self.layer else None)
+        self.bar.refresh()
         for pane in self.panes:
             shape = self.layer.volume.grid.shape if self.layer else (0, 0, 0)
             is_single_trace = shape[1:] == (1, 1) and pane.section.axis == INLINE
@@ -133,12 +119,23 @@ class SlicePanel(QWidget):
                 pane.section.show_layer(self.layer, index)
                 pane.section.show_prior_depth(state.scenario.prior_depth)
         self.show_marks(self.tracks)
+        self._show_selection()
         self._report(index)
+
+    def _show_selection(self) -> None:
+        for pane in self.panes:
+            if self.layer and not pane.isHidden():
+                regions = [self.editor.selection_on(pane.section.grid), self.editor.stroke]
+                pane.section.show_selection(regions, self.layer.volume.locks, self.editor.corners)
 
     def show_marks(self, tracks: Sequence[WellTrack]) -> None:
         for pane in self.panes:
             if not pane.isHidden():
-                pane.section.show_marks(tracks, horizon_rows(self.study.state, pane.section.grid), self.study.selected)
+                pane.section.show_marks(
+                    tracks,
+                    horizon_rows(self.study.state, pane.section.grid, self.study.view.get("hidden", ())),
+                    self.study.selected,
+                )
 
     def _move_slice(self, axis: int, position: int) -> None:
         if self.layer:
@@ -147,7 +144,7 @@ class SlicePanel(QWidget):
     def _report(self, index: Index) -> None:
         assert self.layer
         grid, (row, y, x) = self.layer.volume.grid, index
-        z = f"{grid.z[row] * grid.z_display_scale:g} { {'depth': 'm', 'time': 'ms', None: ''}[grid.domain] }"
+        z = units.text(grid.z[row] * grid.z_display_scale, z_unit_name(grid))
         world = [f"X {grid.x[y, x]:.0f}  Y {grid.y[y, x]:.0f}"] if grid.located else []
         value = self.layer.scale.text(float(self.layer.volume.read(index)))
         self.readout.emit(
@@ -171,15 +168,7 @@ class SlicePanel(QWidget):
         if self._gesture:
             self._advance(pointer)
         elif self.layer:
-            track, shapes = gestures.well_under(self, pointer), Qt.CursorShape
-            idle = (
-                shapes.OpenHandCursor
-                if track and track.is_movable
-                else shapes.ArrowCursor
-                if self.tool == "browse"
-                else shapes.CrossCursor
-            )
-            pointer.section.viewport().setCursor(shapes.SizeVerCursor if gestures.is_on_prior_line(pointer) else idle)
+            pointer.section.viewport().setCursor(gestures.cursor_for(self, pointer))
             if pointer.is_inside:
                 self._report(pointer.index)
 

@@ -1,30 +1,46 @@
 """The main window, which wires the panels to one study."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QMainWindow, QSplitter, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFileDialog,
+    QLineEdit,
+    QMainWindow,
+    QSplitter,
+    QStackedWidget,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from velostudio.engine.progress import Progress
 from velostudio.formats.kinds import PROJECT_SUFFIX
 from velostudio.formats.options import ReadOptions
 from velostudio.project.autosave import autosaves
 from velostudio.project.demo import demo_state
+from velostudio.project.handover import write_handover
 from velostudio.project.items import Item
+from velostudio.project.scenarios import file_stem
 from velostudio.project.state import State
 from velostudio.project.study import Cursor, Study
 from velostudio.survey.errors import InputError
-from velostudio.ui import derived, theme
+from velostudio.ui import derived, theme, units
 from velostudio.ui.banner import Banner
+from velostudio.ui.colour_bar import ColourBar
 from velostudio.ui.colours import Scale
 from velostudio.ui.commands import Commands
 from velostudio.ui.data_tree import DataTree
-from velostudio.ui.dialogs import FormDialog, number_box
+from velostudio.ui.dialogs import FormDialog
+from velostudio.ui.edit_panel import EditPanel
+from velostudio.ui.editor import Editor
 from velostudio.ui.export_dialog import ExportDialog
 from velostudio.ui.keeper import Keeper
 from velostudio.ui.layers import Layers
@@ -32,11 +48,31 @@ from velostudio.ui.opener import Opener
 from velostudio.ui.run_panel import RunPanel
 from velostudio.ui.runner import Runner
 from velostudio.ui.slices import SlicePanel
+from velostudio.ui.tabs.blind import BlindPage
+from velostudio.ui.tabs.compare import ComparePage, ScoresPage
+from velostudio.ui.tabs.depth import DepthPage
+from velostudio.ui.tabs.line import LinePage
+from velostudio.ui.tabs.profile import ProfilePage
+from velostudio.ui.tabs.statistics import StatisticsPage
+from velostudio.ui.tabs.tie import TiePage
 from velostudio.ui.tasks import Tasks, Work, single_step
+from velostudio.ui.units import MeasureBox
 from velostudio.ui.welcome import Welcome
 
 if TYPE_CHECKING:
     from velostudio.ui.cubes import CubePanel
+
+_PAGES = {
+    "Profile": ProfilePage,
+    "Line through wells": LinePage,
+    "Well tie": TiePage,
+    "Statistics": StatisticsPage,
+    "Blind wells": BlindPage,
+    "Compare": ComparePage,
+    "Scores": ScoresPage,
+    "Depth uncertainty": DepthPage,
+}
+_RECENT_FILES = 12
 
 
 def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
@@ -50,13 +86,18 @@ class Window(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self.settings = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "velostudio", "velostudio")
+        units.Display.feet = bool(self.settings.value("feet", False, bool))
         self.study = study = Study()
         self.tasks, self.layers = Tasks(self), Layers(study)
         self.runner = Runner(study, self.tasks)
         self.opener, self.keeper = Opener(self, study, self.tasks), Keeper(self, study, self.tasks)
         self.welcome, self.banner = Welcome(), Banner()
         self.tree, self.run_panel = DataTree(study), RunPanel(study, self.runner)
-        self.slices = SlicePanel(study, self.layers)
+        self.editor = Editor(study, self.layers, self.tasks)
+        self.slices, self.edit_panel = SlicePanel(self.editor), EditPanel(self.editor)
+        self.side_tabs, self.tabs = QTabWidget(documentMode=True), QTabWidget(documentMode=True)
+        self.side_tabs.addTab(self.run_panel, "Sample")
+        self.side_tabs.addTab(self.edit_panel, "Edit")
         self.cubes: CubePanel | None = None
         self.readout, self.activity = theme.label(), theme.label(kind="muted")
         self._leaving_failed = False
@@ -67,22 +108,23 @@ class Window(QMainWindow):
         self._refresh()
 
     def _lay_out(self) -> None:
-        side = _splitter(Qt.Orientation.Vertical, self.tree, self.run_panel)
+        side = _splitter(Qt.Orientation.Vertical, self.tree, self.side_tabs)
         side.setStretchFactor(0, 1)
-        side.setSizes([400, 270])
-        self.views = _splitter(Qt.Orientation.Vertical, self.slices)
+        side.setSizes([350, 320])
+        self.views = _splitter(Qt.Orientation.Vertical, self.slices, self.tabs)
+        self.views.setSizes([1000, 1150])
         workspace = _splitter(Qt.Orientation.Horizontal, side, self.views)
         workspace.setStretchFactor(1, 1)
         workspace.setSizes([310, 1050])
-        self.pages = QStackedWidget()
-        self.pages.addWidget(self.welcome)
-        self.pages.addWidget(workspace)
+        self.stack = QStackedWidget()
+        self.stack.addWidget(self.welcome)
+        self.stack.addWidget(workspace)
         self.setCentralWidget(centre := QWidget())
         layout = QVBoxLayout(centre)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.banner)
-        layout.addWidget(self.pages, 1)
+        layout.addWidget(self.stack, 1)
         self.readout.setMinimumWidth(1)
         self.readout.setIndent(6)
         self.statusBar().addWidget(self.readout, 1)
@@ -90,6 +132,14 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         available = self.screen().availableSize()
         self.resize(available * (1 if available.width() < 1500 else 0.85))
+        self._splitters = {"side": side, "views": self.views, "workspace": workspace}
+        self.restoreGeometry(self._stored_bytes("geometry"))
+        for name, splitter in self._splitters.items():
+            splitter.restoreState(self._stored_bytes(name))
+
+    def _stored_bytes(self, name: str) -> QByteArray:
+        stored = self.settings.value(f"layout/{name}")
+        return stored if isinstance(stored, QByteArray) else QByteArray()
 
     def _connect(self) -> None:
         for source in (self.tasks, self.runner, self.slices):
@@ -97,23 +147,27 @@ class Window(QMainWindow):
         self.tasks.progressed.connect(self._show_activity)
         self.tasks.idle.connect(self.activity.clear)
         self.slices.readout.connect(self.readout.setText)
-        self.slices.colour_bar.range_wanted.connect(self._ask_for_range)
+        self.slices.bar.colour_bar.range_wanted.connect(self._ask_for_range)
         self.tree.action_wanted.connect(self._act_on)
         self.run_panel.run_button.pressed.connect(self.banner.dismiss)
         self.welcome.open_button.clicked.connect(self.commands.actions["open"].trigger)
         self.welcome.demo_button.clicked.connect(self.commands.actions["demo"].trigger)
         self.welcome.restore_button.clicked.connect(self._restore)
-        self.keeper.path_changed.connect(self._refresh)
+        self.keeper.path_changed.connect(self._note_path)
         self.study.changed.connect(self._refresh)
         self.study.view_changed.connect(self._refresh)
+
+    def _note_path(self) -> None:
+        if self.study.path and self.keeper.is_named:
+            self._remember([self.study.path])
+        self._refresh()
 
     def _refresh(self) -> None:
         study = self.study
         self.setWindowTitle(f"{study.path.stem} – velostudio" if study.path and self.keeper.is_named else "velostudio")
-        self.pages.setCurrentIndex(1 if study.state.items else 0)
+        self.stack.setCurrentIndex(1 if study.state.items else 0)
         self.slices.setVisible(study.view.get("slices", True))
-        if self.cubes:
-            self.cubes.setVisible(study.view.get("cubes", True) and self.layers.shown_key() is not None)
+        self.tabs.setVisible(study.view.get("pages", True))
         if not study.state.items:
             self.readout.clear()
 
@@ -124,12 +178,12 @@ class Window(QMainWindow):
     def _add_cubes(self, _: object) -> None:
         from velostudio.ui.cubes import CubePanel
 
-        self.cubes = CubePanel(self.study, self.layers)
+        self.cubes = CubePanel(self.study, self.layers, self.tasks)
         for bar in self.cubes.colour_bars:
             bar.range_wanted.connect(self._ask_for_range)
-        self.views.addWidget(self.cubes)
-        self.views.setSizes([1000, 1080])
-        self._refresh()
+        self.tabs.addTab(self.cubes, "3D")
+        for title, page in _PAGES.items():
+            self.tabs.addTab(page(self.layers, self.tasks), title)
         self.tasks.start(single_step("Starting", partial(import_module, "velostudio.engine.building.job")))
 
     def _show_activity(self, event: Progress) -> None:
@@ -146,6 +200,38 @@ class Window(QMainWindow):
 
     def choose_tool(self, tool: str) -> None:
         self.slices.tool = tool
+        if tool in ("brush", "polygon", "flood"):
+            self.side_tabs.setCurrentWidget(self.edit_panel)
+
+    def use_feet(self, feet: bool) -> None:
+        units.Display.feet = feet
+        self.settings.setValue("feet", feet)
+        self.study.changed.emit()
+        for bar in self.findChildren(ColourBar):
+            bar.update()
+
+    def recent_files(self) -> list[Path]:
+        return [path for path in map(Path, json.loads(str(self.settings.value("recent", "[]")))) if path.exists()]
+
+    def _remember(self, paths: Sequence[Path]) -> None:
+        recent = dict.fromkeys(str(path.absolute()) for path in [*paths, *self.recent_files()])
+        self.settings.setValue("recent", json.dumps(list(recent)[:_RECENT_FILES]))
+
+    def new_model(self) -> None:
+        derived.new_model_dialog(self, self.study, self.tasks).open()
+
+    def hand_over(self) -> None:
+        state = self.study.state
+        folder = QLineEdit(str(self._folder() / f"{file_stem(state.scenario.name)}_hand-over"))
+        intro = "SEG-Y cubes, horizon grids, the well table and an HTML report of the current scenario."
+        rows = {"New folder": folder}
+        FormDialog(
+            self,
+            "Write the hand-over",
+            rows,
+            lambda: self._export(write_handover(state, Path(folder.text()).expanduser())),
+            intro,
+        ).open()
 
     def reset_views(self) -> None:
         for section in self.slices.sections:
@@ -163,6 +249,7 @@ class Window(QMainWindow):
     def open_files(self, files: Sequence[tuple[Path, ReadOptions]], ask: bool = False) -> None:
         if files:
             self.settings.setValue("folder", str(files[0][0].absolute().parent))
+            self._remember([path for path, _ in files])
         projects = [path for path, _ in files if path.suffix.lower() == PROJECT_SUFFIX]
         if projects and len(files) > 1:
             self.banner.tell("Open a project by itself, then add other files to it.")
@@ -199,6 +286,7 @@ class Window(QMainWindow):
             )
             self._leaving_failed = not self._leaving_failed
             return not self._leaving_failed
+        self.editor.clear()
         return True
 
     def remove_selected(self) -> None:
@@ -228,14 +316,14 @@ class Window(QMainWindow):
 
     def _ask_for_range(self, scale: Scale) -> None:
         low, high = (
-            number_box(value, scale.unit, decimals=0 if scale.unit else 4) for value in (scale.low, scale.high)
+            MeasureBox(value, scale.unit, decimals=0 if scale.unit else 4) for value in (scale.low, scale.high)
         )
         automatic = QCheckBox("Choose the range from the data")
 
         def choose() -> None:
-            if low.value() >= high.value():
+            if low.amount >= high.amount:
                 raise InputError("The lowest value must be below the highest.")
-            chosen = None if automatic.isChecked() else [low.value(), high.value()]
+            chosen = None if automatic.isChecked() else [low.amount, high.amount]
             self.study.set_view(ranges={**self.study.view.get("ranges", {}), scale.family: chosen})
 
         FormDialog(self, "Colour range", {"Lowest": low, "Highest": high, "": automatic}, choose).open()
@@ -252,6 +340,9 @@ class Window(QMainWindow):
         if not self._leave_study():
             event.ignore()
             return
+        self.settings.setValue("layout/geometry", self.saveGeometry())
+        for name, splitter in self._splitters.items():
+            self.settings.setValue(f"layout/{name}", splitter.saveState())
         self.tasks.stop()
         if self.cubes:
             self.cubes.shut_down()

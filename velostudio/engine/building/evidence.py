@@ -16,6 +16,7 @@ class Log:
     velocity: Tensor
     error: float = 0.0
     """Standard error as a fraction of velocity. A log with none holds exactly."""
+    name: str = ""
 
     @classmethod
     def vertical(cls, velocity: Tensor, inline: int, crossline: int, error: float = 0.0) -> "Log":
@@ -36,7 +37,7 @@ class Log:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Tensors are finite, on one device, with axes (z, inline, crossline) and velocities in m/s."""
+    """Tensors are on one device, with axes (z, inline, crossline) and velocities in m/s."""
 
     known: Tensor
     """The trusted top rows."""
@@ -47,6 +48,8 @@ class Evidence:
     """Zero on dead traces."""
     background: Tensor | None = None
     logs: tuple[Log, ...] = ()
+    locked: Tensor | None = None
+    """Velocities that must hold below the known rows too, and NaN where cells are free."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -64,10 +67,18 @@ class Evidence:
             7500, 1.1 * max(float(v.max()) for v in measured)
         )
 
+    @cached_property
+    def known_depth(self) -> Tensor:
+        """(inline, crossline) count of rows that are known or locked, unbroken from the top."""
+        top = torch.full(self.shape[1:], len(self.known), device=self.known.device)
+        return top if self.locked is None else top + self.locked[len(self.known) :].isfinite().cumprod(0).sum(0)
+
     def honour(self, velocity: Tensor) -> Tensor:
-        """Write the exact logs and then the known rows into `velocity`."""
+        """Write the exact logs, then the locked cells, then the known rows into `velocity`."""
         for log in self.logs:
             if log.error == 0:
                 velocity[log.index] = log.velocity
+        if self.locked is not None:
+            torch.where(self.locked.isnan(), velocity, self.locked, out=velocity)
         velocity[: len(self.known)] = self.known
         return velocity

@@ -16,7 +16,7 @@ def describe(guide: Guide, evidence: Evidence, dtype: torch.dtype) -> Features:
     steps = torch.diff(model, dim=0, append=model[-1:])
     # Quiet and violent geology look more alike in a unit that follows the contrasts.
     unit = 0.05 * min(max(math.sqrt(steps.abs().mean() / 0.02), 0.4), 2) if fit else 0.1
-    below = torch.arange(len(model), device=model.device)[:, None, None] - len(evidence.known)
+    below = torch.arange(len(model), device=model.device)[:, None, None] - evidence.known_depth
     layers: dict[str, Tensor | float] = {
         "velocity": 2.5 * (model - REFERENCE_LOG_VELOCITY),
         "steps": torch.asinh(steps * (2 / unit)),

@@ -63,7 +63,7 @@ class Guide:
 def build_guide(evidence: Evidence) -> Generator[tuple[float, Tensor], None, Guide]:
     """Yield the share of the work that is done and the model so far."""
     trend = depth_trend(evidence)
-    start = join_to_known(trend, evidence.known)
+    start = join_to_known(trend, evidence)
     yield 0.0, start
     layering = Layering.flat(evidence.shape, trend.device)
     tie = structure = fit = None
@@ -76,12 +76,12 @@ def build_guide(evidence: Evidence) -> Generator[tuple[float, Tensor], None, Gui
     if evidence.logs:
         layering = structure.layering if structure else layering
         kriging = Kriging(evidence.logs, layering, _WELL_REACH)
-        start = join_to_known(trend + smooth(kriging.departure_from(trend), [3]), evidence.known)
+        start = join_to_known(trend + smooth(kriging.departure_from(trend), [3]), evidence)
         yield 0.2, start
     model = start
     if tie and structure:
         damping = _DAMPING_TO_TREND if evidence.background is None else _DAMPING_TO_BACKGROUND
-        inversion = Inversion(structure.image, tie, structure.dips, start, len(evidence.known), damping)
+        inversion = Inversion(structure.image, tie, structure.dips, start, evidence, damping)
         for done in inversion.iterate():
             yield 0.2 + 0.75 * done, inversion.model
         model = inversion.model

@@ -12,8 +12,8 @@ from velostudio.engine.building.evidence import Evidence, Log
 from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Grid
 from velostudio.survey.request import BuildRequest
-from velostudio.survey.resampling import fill_dead_traces, match_rows, match_traces
-from velostudio.survey.volume import Samples, Volume
+from velostudio.survey.resampling import fill_dead_traces, match_rows, match_traces, velocities_on
+from velostudio.survey.volume import FASTEST, SLOWEST, Samples, Volume
 
 BYTES_A_CELL = 200
 LONGEST_AXIS = 16_384
@@ -47,7 +47,7 @@ def gather_inputs(request: BuildRequest, device: torch.device) -> Inputs:
     grid = replace(grid, live=grid.live & np.isfinite(known[0]))
     background = None
     if request.background:
-        background = fill_dead_traces(_velocities_on(request.background, grid))
+        background = fill_dead_traces(velocities_on(request.background, grid))
         if request.background.grid.z_end < grid.z_end - 2 * request.background.grid.z_step:
             notes.append(f"{request.background.name}: it ends at {request.background.grid.z_end:g} m, and is extended")
 
@@ -63,7 +63,7 @@ def gather_inputs(request: BuildRequest, device: torch.device) -> Inputs:
                 raise
             notes.append(f"{error}, so it is not used")
             continue
-        logs.append(Log(torch.tensor(log.cells, device=device), tensor(log.velocity), well.error))
+        logs.append(Log(torch.tensor(log.cells, device=device), tensor(log.velocity), well.error, well.name))
         notes += [f"{well.name}: {note}" for note in well.notes]
         if log.share_inside < 1:
             notes.append(f"{well.name}: {1 - log.share_inside:.0%} of the log lies outside the survey, and is not used")
@@ -74,8 +74,9 @@ def gather_inputs(request: BuildRequest, device: torch.device) -> Inputs:
         tensor(image.read()).nan_to_num_(0, 0, 0) if image else None,
         None if background is None else tensor(background),
         tuple(logs),
+        None if (locked := _locked_cells(request.prior, grid)) is None else tensor(locked),
     )
-    reference = _velocities_on(request.reference, grid, outside=np.nan) if request.reference else None
+    reference = velocities_on(request.reference, grid, outside=np.nan) if request.reference else None
     return Inputs(grid, evidence, reference, list(dict.fromkeys(notes)))
 
 
@@ -114,7 +115,24 @@ def _known_rows(request: BuildRequest, grid: Grid) -> Samples:
     return match_traces(match_rows(trusted, prior.grid, top, harmonic=True), prior.grid, grid, prior.name)
 
 
-def _velocities_on(volume: Volume, grid: Grid, outside: float | None = None) -> Samples:
-    return match_rows(
-        match_traces(volume.velocities(), volume.grid, grid, volume.name), volume.grid, grid, True, outside
-    )
+def _locked_cells(prior: Volume, grid: Grid) -> Samples | None:
+    """Each cell of `grid` whose nearest cell in the prior is locked takes that cell's velocity."""
+    if prior.locks is None or not (locks := np.asarray(prior.locks[:], bool)).any():
+        return None
+    source = prior.grid
+    values = prior.read()
+    if (locks & ((values < SLOWEST) | (values > FASTEST))).any():
+        raise InputError(f"{prior.name}: some locked cells are not velocities from {SLOWEST:g} to {FASTEST:g} m/s")
+    rows = np.rint((grid.z + source.datum - grid.datum - source.z_start) / source.z_step).astype(int)
+    held = np.where(locks, values, np.float32(np.nan))[rows.clip(0, source.rows - 1)]
+    held[(rows < 0) | (rows >= source.rows)] = np.nan
+    if source.located and grid.located and not source.same_traces(grid):
+        inline, crossline, _ = source.locate(grid.x, grid.y)
+        return held[
+            :,
+            *(
+                np.rint(i).astype(int).clip(0, n - 1)
+                for i, n in zip((inline, crossline), source.live.shape, strict=True)
+            ),
+        ]
+    return np.broadcast_to(held, grid.shape)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from velostudio.engine.building.evidence import Evidence
 from velostudio.engine.building.structure import Dips
 from velostudio.engine.building.tie import STRETCH_SMOOTHING, Tie
 from velostudio.engine.building.wavelet import Convolution, convolution_matrix, reflectivity
@@ -25,10 +26,11 @@ _STEPS_A_ROUND = 7
 
 
 class Inversion:
-    def __init__(self, image: Tensor, tie: Tie, dips: Dips, start: Tensor, known_rows: int, damping: float) -> None:
-        """`start` is log velocity; its first `known_rows` stay, and `damping` pulls the rest toward it."""
+    def __init__(self, image: Tensor, tie: Tie, dips: Dips, start: Tensor, evidence: Evidence, damping: float) -> None:
+        """`start` is log velocity; its known and locked cells stay, and `damping` pulls the rest toward it."""
         self.image, self.tie, self.start, self.damping = image, tie, start, damping
-        self.model = start.clone()
+        self.model, known_rows = start.clone(), len(evidence.known)
+        self.free = None if evidence.locked is None else evidence.locked.isnan()
         self.live = image.any(dim=0).float()
         nz, ny, nx = start.shape
         identity = torch.eye(nz, device=start.device)
@@ -137,9 +139,11 @@ class Inversion:
         return gradient.add_(along(self.slope_down.T, by_slope, 0))
 
     def _precondition(self, residual: Tensor) -> Tensor:
+        residual = residual if self.free is None else residual * self.free
         spectrum = along(self.crossline, along(self.inline, along(self.vertical, residual, 0), 1), 2)
         spectrum *= self.inverse_diagonal
-        return along(self.vertical.T, along(self.inline.T, along(self.crossline.T, spectrum, 2), 1), 0)
+        direction = along(self.vertical.T, along(self.inline.T, along(self.crossline.T, spectrum, 2), 1), 0)
+        return direction if self.free is None else direction.mul_(self.free)
 
 
 def _neighbours(cube: Tensor, axis: int) -> tuple[Tensor, Tensor]:

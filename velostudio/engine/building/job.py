@@ -50,11 +50,11 @@ def build_steps(request: BuildRequest) -> Generator[Progress, None, Ensemble]:
     def deliver(velocity: Tensor) -> Tensor:
         return fine.honour(velocity.clamp_(*fine.limits)).masked_fill_(dead, torch.nan)
 
-    def guide_only(log_velocity: Tensor, notes: list[str]) -> Ensemble:
-        model = deliver(step.to_fine(log_velocity).exp()).cpu().numpy()
+    def guide_only(log_velocity: Tensor, start: Tensor, notes: list[str]) -> Ensemble:
+        model, first = (deliver(step.to_fine(cube).exp()).cpu().numpy() for cube in (log_velocity, start))
         error = None if inputs.reference is None else np.abs(model - inputs.reference)
         none = np.empty((0, *grid.shape), np.float32)
-        return Ensemble(grid, none, model, np.zeros_like(model), model, error, request.summary(), tuple(notes))
+        return Ensemble(grid, none, model, np.zeros_like(model), model, first, error, request.summary(), tuple(notes))
 
     shown: set[int] = set()
 
@@ -62,11 +62,11 @@ def build_steps(request: BuildRequest) -> Generator[Progress, None, Ensemble]:
         share, model = event
         fresh = int(share * _PREVIEWS) not in shown
         shown.add(int(share * _PREVIEWS))
-        return Progress("Building the guide", share, ensemble=guide_only(model, inputs.notes) if fresh else None)
+        return Progress("Building the guide", share, ensemble=guide_only(model, model, inputs.notes) if fresh else None)
 
     guide = yield from relay(build_guide(evidence), guide_progress)
     ensemble = guide_only(
-        guide.model, inputs.notes + ([f"{request.image.name}: {guide.account}"] if request.image else [])
+        guide.model, guide.start, inputs.notes + ([f"{request.image.name}: {guide.account}"] if request.image else [])
     )
     yield Progress("Building the guide", 1, ensemble=ensemble)
 

@@ -11,6 +11,8 @@ _GRADIENT = 1.0
 _COMPACTED = 6000.0
 _WELL_TREND_ROWS = 14
 _JOIN_ROWS = 8
+_LARGEST_SHARED_DEPARTURE = 0.15
+_LOCK_REACH = (4, 8, 8)
 
 
 def depth_trend(evidence: Evidence) -> Tensor:
@@ -32,9 +34,17 @@ def depth_trend(evidence: Evidence) -> Tensor:
     return trend[:, None, None].expand(evidence.shape)
 
 
-def join_to_known(log_velocity: Tensor, known: Tensor) -> Tensor:
-    """Put in the known rows, and let the step under them die away downward."""
-    count = len(known)
-    step = smooth(known[-1].log() - log_velocity[count - 1], [1.5, 1.5])
-    below = torch.arange(1, len(log_velocity) - count + 1, device=known.device)[:, None, None]
-    return torch.cat([known.log(), log_velocity[count:] + step * torch.exp(-below / _JOIN_ROWS)])
+def join_to_known(log_velocity: Tensor, evidence: Evidence) -> Tensor:
+    """Put in the known and locked cells, and let the step under the known top die away downward."""
+    held = torch.full_like(log_velocity, torch.nan) if evidence.locked is None else evidence.locked.log()
+    held[: len(evidence.known)] = evidence.known.log()
+    departure = held - log_velocity
+    step = smooth(departure.gather(0, evidence.known_depth[None] - 1)[0], [1.5, 1.5])
+    below = torch.arange(1, evidence.rows + 1, device=held.device)[:, None, None] - evidence.known_depth
+    joined = log_velocity + step * torch.exp(-below.clamp(min=0) / _JOIN_ROWS)
+    if evidence.locked is not None:
+        # Locked rock informs its neighbours, unless it is so unlike the trend that it must be salt or water.
+        departure = held - joined
+        alike = (departure.abs() < _LARGEST_SHARED_DEPARTURE) & (below > 0)
+        joined += smooth(torch.where(alike, departure, 0), _LOCK_REACH) / (smooth(alike.float(), _LOCK_REACH) + 0.03)
+    return torch.where(held.isnan(), joined, held)

@@ -34,30 +34,34 @@ class WorkingStep:
         fine, factor = self.fine, self.factor
         if factor == 1:
             return fine
-        distance = (self.rows - self.kept[:, None].clamp(max=fine.rows - 1)) / factor
-        box = (0.5 + (0.5 - distance.abs()) * factor).clamp(0, 1)
         # A reflector is recorded at the row above it, which is half a working row away and not half a fine one.
-        lag = distance - (factor - 1) / (2 * factor)
+        lag = self._distance() - (factor - 1) / (2 * factor)
         lanczos = torch.sinc(lag) * torch.sinc(lag / 4) * (lag.abs() < 4)
-
-        def average(weights: Tensor, cube: Tensor) -> Tensor:
-            return along(weights / weights.sum(dim=1, keepdim=True), cube, 0)
-
-        known_rows = int((self.kept < len(fine.known)).sum())
         return Evidence(
-            1 / average(box[:known_rows, : len(fine.known)], 1 / fine.known),
+            self.to_coarse(fine.known)[: int((self.kept < len(fine.known)).sum())],
             len(self.kept),
             fine.dz * factor,
             None if fine.image is None else along(lanczos / factor, fine.image, 0),
-            None if fine.background is None else 1 / average(box, 1 / fine.background),
+            None if fine.background is None else self.to_coarse(fine.background),
             tuple(self._coarse_log(log) for log in fine.logs),
+            None if fine.locked is None else fine.locked[self.kept.clamp(max=fine.rows - 1)],
         )
+
+    def _distance(self) -> Tensor:
+        """(working row, fine row) distances in working rows."""
+        return (self.rows - self.kept[:, None].clamp(max=self.fine.rows - 1)) / self.factor
+
+    def to_coarse(self, velocity: Tensor) -> Tensor:
+        """Mean slowness around each working row that `velocity`, which may stop short of the base, reaches."""
+        box = (0.5 + (0.5 - self._distance().abs()) * self.factor).clamp(0, 1)[:, : len(velocity)]
+        box = box[box.any(dim=1)]
+        return 1 / along(box / box.sum(dim=1, keepdim=True), 1 / velocity, 0)
 
     def _coarse_log(self, log: Log) -> Log:
         cells = log.cells.clone()
         cells[:, 0] = ((cells[:, 0] - self.kept[0]) / self.factor + 0.5).floor().clamp(0, len(self.kept) - 1)
         cells, cell = cells.unique(dim=0, return_inverse=True)
-        return Log(cells, torch.bincount(cell) / torch.bincount(cell, 1 / log.velocity), log.error)
+        return Log(cells, torch.bincount(cell) / torch.bincount(cell, 1 / log.velocity), log.error, log.name)
 
     def to_fine(self, cube: Tensor) -> Tensor:
         if self.factor == 1:

@@ -1,0 +1,211 @@
+"""Time the window: python benchmarks/window.py steps | stalls | first | open | cycles. It needs a display, or xvfb-run."""
+
+import gc
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+from survey import located_grid
+
+import velostudio as vs
+from velostudio.formats.options import ReadOptions
+from velostudio.project.exporting import Reshaping, export_cube
+from velostudio.project.items import Item
+from velostudio.ui.window import Window
+
+LARGE = (384, 384, 384)
+
+
+def pause(milliseconds: int) -> None:
+    """QTest.qWait would keep Python's lock, and starve the worker threads."""
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def wait(condition) -> float:
+    began = time.perf_counter()
+    while not condition():
+        pause(5)
+    return time.perf_counter() - began
+
+
+def settle(window: Window) -> float:
+    return wait(lambda: not (window.tasks.running or window.opener.is_busy or window.runner.is_running))
+
+
+def new_window() -> Window:
+    window = Window()
+    window.resize(1366, 768)
+    window.show()
+    window.load_in_background()
+    wait(lambda: window.cubes)
+    settle(window)
+    return window
+
+
+def median_milliseconds(act, count: int = 40) -> float:
+    times = []
+    for number in range(count):
+        began = time.perf_counter()
+        act(number)
+        for _ in range(3):
+            QApplication.processEvents()
+        times.append(time.perf_counter() - began)
+    return 1000 * float(np.median(times))
+
+
+def survey_files(folder: Path, shape: tuple[int, int, int]) -> list[tuple[Path, ReadOptions]]:
+    code = f"import pathlib, survey; survey.write_survey(pathlib.Path({str(folder)!r}), {shape})"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parent)
+    return [(path, ReadOptions()) for path in sorted(folder.glob("*.sgy")) + sorted(folder.glob("*.las"))]
+
+
+def steps(folder: Path) -> None:
+    """A slice step across all linked views, and a brush dab, on 384 cubed."""
+    import pyvista
+    from pyvistaqt import QtInteractor
+
+    window, grid = new_window(), located_grid(LARGE)
+    cube = 1500 + 3000 * np.random.default_rng(0).random(LARGE, np.float32)
+    window.study.add(Item("model", vs.Volume("model", grid, cube), is_velocity=True))
+    window.study.keep_result("Base", vs.Ensemble(grid, cube[None], cube, cube, cube, cube, cube), "")
+    pause(500)
+    frames = itertools.count()
+    window.cubes.view.GetRenderWindow().AddObserver("EndEvent", lambda *_: next(frames))
+    for axis, name in enumerate(("depth", "inline", "crossline")):
+        print(
+            f"step, {name}: {median_milliseconds(lambda n, axis=axis: window.study.move_slice(grid, axis, 100 + n)):.0f} ms"
+        )
+    assert next(frames) >= 120, "the 3D views were not redrawn at each step"
+    window.choose_tool("brush")
+    section = window.slices.sections[0]
+    QTest.mousePress(section.viewport(), Qt.MouseButton.LeftButton, pos=section.pixel_of((100, 0, 50)).toPoint())
+    dab = median_milliseconds(
+        lambda n: QTest.mouseMove(section.viewport(), section.pixel_of((100 + 4 * n, 0, 50 + 6 * n)).toPoint())
+    )
+    assert not window.editor.stroke.is_empty
+    print(f"brush dab: {dab:.0f} ms")
+    size = window.cubes.view.size()
+    window.close()
+
+    peer, mesh = QtInteractor(shape=(1, 3), multi_samples=0), pyvista.ImageData(dimensions=LARGE)
+    mesh.point_data["values"] = cube.ravel()
+    peer.resize(size)
+    peer.show()
+
+    def slice_and_add(number: int, normals: str = "y") -> None:
+        for view, normal in itertools.product(range(3), normals):
+            peer.subplot(0, view)
+            peer.add_mesh(
+                mesh.slice(normal, origin=(190, 100 + number, 190)), name=normal, render=False, show_scalar_bar=False
+            )
+        peer.render()
+
+    slice_and_add(0, "xyz")
+    print(f"pyvista slice and add_mesh, 3D views only: {median_milliseconds(slice_and_add, 8):.0f} ms")
+    peer.close()
+
+
+def stalls(folder: Path) -> None:
+    """The longest that the event loop waits during each job, on 384 cubed."""
+    files, window, beats = survey_files(folder, LARGE), new_window(), []
+    timer = QTimer(interval=5)
+    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.start()
+
+    def watch(title: str, act) -> None:
+        beats[:] = [time.perf_counter()]
+        act()
+        seconds = settle(window)
+        pause(100)
+        print(f"{title}: {seconds:.1f} s, longest stall {1000 * np.diff(beats).max():.0f} ms", flush=True)
+        assert not window.banner.isVisible(), window.banner.text.text()
+
+    watch("loading", lambda: window.open_files(files))
+    window.study.configure(members=2)
+    watch("sampling", window.runner.run)
+    watch(
+        "export", lambda: window.tasks.start(export_cube(window.study.ensemble, "p10", folder / "p10.sgy", Reshaping()))
+    )
+    window.study.select(window.study.state.scenario.roles["prior"])
+    smooth = vs.operations.Smooth(50, 100)
+    watch(
+        "editing",
+        lambda: window.editor.apply(lambda v, r: vs.operations.edit(v, r, smooth), vs.regions.Region.everything(LARGE)),
+    )
+    window.close()
+
+
+def first(folder: Path) -> None:
+    """From Run to the first picture, the guide and the first member, on 128 cubed; then again with another prior depth."""
+    files, window = survey_files(folder, (128, 128, 128)), new_window()
+    window.open_files(files)
+    settle(window)
+    study = window.study
+    for title, depth in (("first run", 300), ("prior depth moved", 400)):
+        study.configure(prior_depth=depth)
+        window.runner.run()
+        picture = wait(lambda: study.preview is not None)
+        guide = wait(lambda: study.preview.notes)
+        member = wait(lambda: len(study.preview))
+        began = time.perf_counter()
+        window.runner.cancel()
+        stopped = time.perf_counter() - began + wait(lambda: not any(task.cancelled for task in window.tasks.running))
+        print(
+            f"{title}: picture {picture:.2f} s, guide {picture + guide:.2f} s, member {member:.2f} s later, cancel {stopped:.2f} s"
+        )
+        settle(window)
+    window.close()
+
+
+def open_large(folder: Path) -> None:
+    """From dropping a 2 GB SEG-Y, which is in the page cache, to its slices on screen."""
+    shape = (1000, 700, 700)
+    line = np.random.default_rng(0).normal(size=(shape[0], 1, shape[2])).astype(np.float32)
+    vs.write_volume(vs.Volume("noise", located_grid(shape), np.broadcast_to(line, shape)), folder / "large.sgy")
+    window = new_window()
+    window.open_files([(folder / "large.sgy", ReadOptions())])
+    print(
+        f"first slices of 2 GB: {wait(lambda: window.slices.layer) + median_milliseconds(lambda _: None, 1) / 1000:.2f} s"
+    )
+    window.close()
+
+
+def cycles(folder: Path) -> None:
+    """Open, run, cancel and close, 200 times."""
+    files, window = survey_files(folder, (48, 24, 24)), new_window()
+    for cycle in range(1, 201):
+        window.open_files(files)
+        settle(window)
+        window.runner.run()
+        wait(lambda cycle=cycle: window.study.preview is not None and (cycle % 2 or len(window.study.preview)))
+        window.runner.cancel()
+        window.close_study()
+        settle(window)
+        if cycle % 25 == 0:
+            gc.collect()
+            process = psutil.Process()
+            print(
+                f"cycle {cycle}: {process.memory_info().rss / 1e6:.0f} MB, {process.num_fds()} open files", flush=True
+            )
+    window.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_DATA_HOME"] = scratch
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
+        application = QApplication([])
+        {"steps": steps, "stalls": stalls, "first": first, "open": open_large, "cycles": cycles}[sys.argv[1]](
+            Path(scratch)
+        )

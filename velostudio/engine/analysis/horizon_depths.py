@@ -1,0 +1,100 @@
+"""Depth-convert a time horizon through every member. Percentile velocity cubes would give other, wrong depths."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from velostudio.engine.progress import Progress
+from velostudio.survey.ensemble import Ensemble, quantile
+from velostudio.survey.errors import InputError
+from velostudio.survey.grid import Floats, Grid
+from velostudio.survey.horizon import Horizon
+from velostudio.survey.volume import Samples
+from velostudio.survey.well import Well
+
+_CANDIDATES_A_SIDE = 24
+_WELL_INFLUENCE = 30
+"""In traces. Farther correlations in a small ensemble are mostly chance."""
+
+
+@dataclass(frozen=True)
+class MisTie:
+    """Converted depth less the well's, in metres."""
+
+    well: str
+    top: str
+    depth: float
+    p10: float
+    p50: float
+    p90: float
+
+
+@dataclass(frozen=True)
+class HorizonDepths:
+    name: str
+    grid: Grid
+    depths: Samples
+    """(inline, crossline, member) metres below the datum; NaN where the horizon or the volume is absent."""
+
+    def percentile(self, share: float) -> Samples:
+        """P10, at a share of 0.1, is the shallow one."""
+        return quantile(self.depths, share)
+
+    def horizon(self, share: float) -> Horizon:
+        return Horizon.from_map(f"{self.name} P{100 * share:.0f}", self.percentile(share), self.grid)
+
+    def rock_volumes(self, contact: float) -> Floats:
+        """Cubic metres between the horizon and a flat contact below it, for each member."""
+        thickness = np.nan_to_num(np.maximum(contact - self.depths, 0)).reshape(-1, self.depths.shape[-1])
+        return thickness.sum(axis=0, dtype=np.float64) * np.prod(self.grid.bins)
+
+    def mis_ties(self, wells: Sequence[Well], top: str) -> list[MisTie]:
+        """At each well that has a top of this name within the horizon."""
+        ties = []
+        for well in wells:
+            if top in well.tops and well.kb is not None and (well.head or well.lines):
+                x, y, depth = well.path(well.tops[top], self.grid)
+                inline, crossline, outside = self.grid.locate(x, y)
+                trace = np.clip(np.rint([inline, crossline]), 0, np.array(self.grid.live.shape) - 1).astype(int)
+                misses = self.depths[*trace] - np.float32(depth)
+                if outside <= max(self.grid.bins) and np.isfinite(misses).all():
+                    ties.append(
+                        MisTie(well.name, top, float(depth), *(float(quantile(misses, s)) for s in (0.1, 0.5, 0.9)))
+                    )
+        return ties
+
+    def best_next_well(self) -> tuple[tuple[int, int], float]:
+        """The trace where knowing the depth would remove most of the map's variance, and the share that it would."""
+        departures = np.nan_to_num(self.depths - self.depths.mean(axis=-1, keepdims=True))
+        stride = 1 + max(self.grid.live.shape) // 128
+        traces = np.indices(self.grid.live.shape)[:, ::stride, ::stride].reshape(2, -1).T
+        columns = departures[*traces.T]
+        picks = np.random.default_rng(0).permutation(len(traces))[: _CANDIDATES_A_SIDE**2]
+        distance = np.linalg.norm(traces[picks, None] - traces, axis=-1)
+        covariance = (columns[picks] @ columns.T) * np.exp(-0.5 * (distance / _WELL_INFLUENCE) ** 2)
+        removed = (covariance**2).sum(axis=1) / np.maximum((columns[picks] ** 2).sum(axis=1), 1e-9)
+        inline, crossline = traces[picks[removed.argmax()]].tolist()
+        return (inline, crossline), float(removed.max() / max((columns**2).sum(), 1e-9))
+
+
+def depth_steps(horizon: Horizon, ensemble: Ensemble) -> Generator[Progress, None, HorizonDepths]:
+    if horizon.domain != "time":
+        raise InputError(f"{horizon.name}: only a horizon in two-way time can be converted to depth")
+    grid = ensemble.grid
+    time = horizon.on_grid(grid) / 1000
+    depths = np.empty((*grid.live.shape, len(ensemble)), np.float32)
+    # Cell edges; the first cell's velocity also fills the gap up to the datum.
+    edges = np.r_[0, grid.z + grid.z_step / 2]
+    for number in range(len(ensemble)):
+        yield Progress("Converting the horizon", number / len(ensemble))
+        velocity = ensemble.members[number]
+        reached = np.cumsum(2 * np.diff(edges).astype(np.float32)[:, None, None] / velocity, axis=0)
+        row = (reached < time).sum(axis=0)[None]
+        at = row.clip(max=grid.rows - 1)
+        depth = edges[at + 1] - (np.take_along_axis(reached, at, 0) - time) * np.take_along_axis(velocity, at, 0) / 2
+        depths[..., number] = np.where(row < grid.rows, depth, np.nan)[0]
+    depths[np.isnan(depths).any(axis=-1)] = np.nan
+    if np.isnan(depths).all():
+        raise InputError(f"{horizon.name}: it lies outside the result, or below its base")
+    return HorizonDepths(horizon.name, grid, depths)

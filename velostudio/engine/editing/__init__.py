@@ -1,0 +1,1 @@
+"""Regions of a volume, and the operations on them."""

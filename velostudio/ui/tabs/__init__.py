@@ -1,0 +1,1 @@
+"""The quality-control pages under the slices."""

@@ -15,8 +15,8 @@ from scipy import ndimage, signal
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).parents[2] / "shared" / "exam"))
-import cases
-import exam
+import cases  # noqa: E402
+import exam  # noqa: E402
 
 
 def filtered(image, response):

@@ -1,4 +1,4 @@
-"""Time the window: python benchmarks/window.py steps | stalls | first | open | cycles. It needs a display, or xvfb-run."""
+"""Time the window, on a display or under xvfb-run: window.py steps | stalls | first | open | cycles"""
 
 import gc
 import itertools
@@ -83,9 +83,8 @@ def steps(folder: Path) -> None:
     frames = itertools.count()
     window.cubes.view.GetRenderWindow().AddObserver("EndEvent", lambda *_: next(frames))
     for axis, name in enumerate(("depth", "inline", "crossline")):
-        print(
-            f"step, {name}: {median_milliseconds(lambda n, axis=axis: window.study.move_slice(grid, axis, 100 + n)):.0f} ms"
-        )
+        step = median_milliseconds(lambda n, axis=axis: window.study.move_slice(grid, axis, 100 + n))
+        print(f"step, {name}: {step:.0f} ms")
     assert next(frames) >= 120, "the 3D views were not redrawn at each step"
     window.choose_tool("brush")
     section = window.slices.sections[0]
@@ -147,7 +146,7 @@ def stalls(folder: Path) -> None:
 
 
 def first(folder: Path) -> None:
-    """From Run to the first picture, the guide and the first member, on 128 cubed; then again with another prior depth."""
+    """From Run to the first picture, the guide and the first member, on 128 cubed; then with another prior depth."""
     files, window = survey_files(folder, (128, 128, 128)), new_window()
     window.open_files(files)
     settle(window)
@@ -162,7 +161,8 @@ def first(folder: Path) -> None:
         window.runner.cancel()
         stopped = time.perf_counter() - began + wait(lambda: not any(task.cancelled for task in window.tasks.running))
         print(
-            f"{title}: picture {picture:.2f} s, guide {picture + guide:.2f} s, member {member:.2f} s later, cancel {stopped:.2f} s"
+            f"{title}: picture {picture:.2f} s, guide {picture + guide:.2f} s, "
+            f"member {member:.2f} s later, cancel {stopped:.2f} s"
         )
         settle(window)
     window.close()
@@ -175,9 +175,8 @@ def open_large(folder: Path) -> None:
     vs.write_volume(vs.Volume("noise", located_grid(shape), np.broadcast_to(line, shape)), folder / "large.sgy")
     window = new_window()
     window.open_files([(folder / "large.sgy", ReadOptions())])
-    print(
-        f"first slices of 2 GB: {wait(lambda: window.slices.layer) + median_milliseconds(lambda _: None, 1) / 1000:.2f} s"
-    )
+    seconds = wait(lambda: window.slices.layer) + median_milliseconds(lambda _: None, 1) / 1000
+    print(f"first slices of 2 GB: {seconds:.2f} s")
     window.close()
 
 

@@ -7,7 +7,7 @@ from velostudio.formats import hdf5, horizons, logs, volumes
 from velostudio.formats.files import naming, read_text
 from velostudio.formats.options import ReadOptions
 from velostudio.formats.tables import parse_table
-from velostudio.formats.well_tables import INCLINATION, MEASURED_DEPTH, TIMES
+from velostudio.formats.well_tables import EASTING, INCLINATION, MEASURED_DEPTH, TIMES
 from velostudio.survey.errors import InputError
 
 Kind = Literal["segy", "array", "raw", "result", "well", "horizon", "project"]
@@ -38,7 +38,9 @@ def _kind_of_table(path: Path) -> Kind:
         what, option = "a deviation survey", "deviation"
     elif table.words and (count == 1 or table.find("md", "picks")):
         what, option = "a list of well tops", "tops"
-    elif count == 2 or (table.find(*TIMES) and table.find("md", "tvd", "tvdss")):
+    elif (count == 2 and not table.words and not table.find(*EASTING)) or (
+        table.find(*TIMES) and table.find("md", "tvd", "tvdss")
+    ):
         what, option = "a checkshot table", "checkshot"
     else:
         return "horizon"

@@ -26,13 +26,14 @@ def resample_rows(values: Samples, rows: Floats, harmonic: bool = False, outside
         part = np.s_[:, first : first + chunk]
         source = 1 / traces[part].astype(np.float64) if harmonic else traces[part].astype(np.float64)
         centres = np.nan_to_num(rows if rows.shape[1] == 1 else rows[part])
-        width = np.maximum(np.gradient(centres, axis=0), 1) if len(rows) > 1 else 1.0
+        gaps = np.diff(centres, axis=0) if len(rows) > 1 else np.ones_like(centres)
+        reach = np.maximum(np.concatenate([gaps[:1], gaps, gaps[-1:]])[: len(rows) + 1], 1) / 2
         above = np.cumsum(source, axis=0) - source
         integrals = []
-        for edge in (centres + 0.5 - width / 2, centres + 0.5 + width / 2):
+        for edge in (centres + 0.5 - reach[:-1], centres + 0.5 + reach[1:]):
             cell = np.floor(edge).astype(np.int64).clip(0, count - 1)
             integrals.append(np.take_along_axis(above, cell, 0) + (edge - cell) * np.take_along_axis(source, cell, 0))
-        mean = (integrals[1] - integrals[0]) / width
+        mean = (integrals[1] - integrals[0]) / (reach[:-1] + reach[1:])
         mean = 1 / mean if harmonic else mean
         if outside is not None:
             mean = np.where(((centres < -0.5) | (centres > count - 0.5)) & np.isfinite(mean), outside, mean)

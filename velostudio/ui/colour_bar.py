@@ -2,10 +2,13 @@
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
+from velostudio.project.study import Study
+from velostudio.survey.errors import InputError
 from velostudio.ui import theme, units
 from velostudio.ui.colours import Scale, colour_table, ticks
+from velostudio.ui.dialogs import FormDialog
 
 
 class ColourBar(QWidget):
@@ -16,15 +19,15 @@ class ColourBar(QWidget):
         self.scale: Scale | None = None
         self.setFixedHeight(self.fontMetrics().height() + 12)
         self.setMinimumWidth(170)
-        self.setToolTip("Double-click to set the colour range")
 
     def show_scale(self, scale: Scale | None) -> None:
         if scale != self.scale:
             self.scale = scale
+            self.setToolTip("Double-click to set the colour range" if scale and scale.family else "")
             self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.scale:
+        if self.scale and self.scale.family:
             self.range_wanted.emit(self.scale)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -48,3 +51,18 @@ class ColourBar(QWidget):
                 painter.drawText(
                     QRectF(x - 50, 12, 100, metrics.height()), Qt.AlignmentFlag.AlignCenter, f"{value:.5g}"
                 )
+
+
+def range_dialog(parent: QWidget, study: Study, scale: Scale) -> FormDialog:
+    low, high = (
+        units.MeasureBox(limit, scale.unit, decimals=0 if scale.unit else 4) for limit in (scale.low, scale.high)
+    )
+    automatic = QCheckBox("Choose the range from the data")
+
+    def choose() -> None:
+        if low.amount >= high.amount:
+            raise InputError("The lowest value must be below the highest.")
+        chosen = None if automatic.isChecked() else [low.amount, high.amount]
+        study.set_view(ranges={**study.view.get("ranges", {}), scale.family: chosen})
+
+    return FormDialog(parent, "Colour range", {"Lowest": low, "Highest": high, "": automatic}, choose)

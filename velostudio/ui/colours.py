@@ -27,7 +27,7 @@ def colour_table(name: str) -> NDArray[np.uint8]:
 @dataclass(frozen=True)
 class Scale:
     family: str
-    """Layers of one family share a range."""
+    """Layers of one family share a range, which the user may set. Empty where the range is not theirs to set."""
     colours: str
     low: float
     high: float

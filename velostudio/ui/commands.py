@@ -142,7 +142,7 @@ class Commands:
 
     def _list_recent(self) -> None:
         self.recent.clear()
-        for path in self.window.recent_files():
+        for path in self.window.settings.recent_files():
             self.recent.addAction(str(path).replace("&", "&&")).triggered.connect(partial(self._open_recent, path))
 
     def _open_recent(self, path: Path, *_: object) -> None:

@@ -145,7 +145,11 @@ class CubePanel(QWidget):
         aspect = self.view.width() / max(len(self.shown), 1) / max(self.view.height(), 1)
         camera.up, camera.view_angle = (0, 0, 1), 18
         camera.focal_point = corners.mean(axis=0) - [0, 0, 0.05 * radius]
-        distance = radius / np.tan(np.radians(9)) * max(1.0, 1.25 / aspect)
+        distance = (
+            radius
+            / np.tan(np.radians(9))
+            * max(0.85 + 0.2 * abs(corners[1, 2] - corners[0, 2]) / radius, 1.25 / aspect)
+        )
         camera.position = np.array(camera.focal_point) + direction / np.linalg.norm(direction) * distance
         self.view.update()
 

@@ -66,7 +66,7 @@ class EditPanel(QWidget):
             signal.connect(self._configure_tools)
         self.operation.currentIndexChanged.connect(self.refresh)
         self.apply_button.clicked.connect(
-            partial(self._attempt, lambda: editor.apply(self._change(), editor.selected()))
+            partial(self.editor.tasks.attempt, lambda: editor.apply(self._change(), editor.selected()))
         )
         editor.stroke_finished.connect(self._use_stroke)
         self.study.changed.connect(self.refresh)
@@ -82,7 +82,7 @@ class EditPanel(QWidget):
             "Resample only the selection": self.editor.resample_selection,
         }
         for title, act in entries.items():
-            menu.addAction(title).triggered.connect(partial(self._attempt, act))
+            menu.addAction(title).triggered.connect(partial(self.editor.tasks.attempt, act))
         menu.insertSeparator(menu.actions()[-1])
         self.select_button.setMenu(menu)
         brush, buttons, self.form = QHBoxLayout(), QHBoxLayout(), QFormLayout()
@@ -100,12 +100,6 @@ class EditPanel(QWidget):
         layout.addLayout(buttons)
         layout.addWidget(self.hint)
         layout.addStretch()
-
-    def _attempt(self, act: Callable[[], object], *_: object) -> None:
-        try:
-            act()
-        except InputError as error:
-            self.editor.tasks.failed.emit(error)
 
     def _configure_tools(self) -> None:
         editor = self.editor
@@ -157,7 +151,7 @@ class EditPanel(QWidget):
             elif key := self.editor.layers.shown_key():
                 self.editor.select_in_background(self.editor.layers.get(key).volume.grid, lambda: stroke)
 
-        self._attempt(use)
+        self.editor.tasks.attempt(use)
 
     def _select_everything(self) -> None:
         grid = self.editor.target().volume.grid

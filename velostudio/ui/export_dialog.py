@@ -10,7 +10,9 @@ from velostudio.formats.horizons import write_horizon
 from velostudio.formats.units import z_unit
 from velostudio.formats.wells import write_well
 from velostudio.project.exporting import Range, Reshaping, export_cube, export_volume, save_result
+from velostudio.project.handover import write_handover
 from velostudio.project.items import Item
+from velostudio.project.scenarios import file_stem
 from velostudio.project.state import State
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
@@ -116,7 +118,7 @@ class ExportDialog(FormDialog):
         path = Path(self.file.text())
         if self.file.text() == self._suggested:
             cube = self.content.currentData() if isinstance(self.item.data, Ensemble) else "export"
-            path = self._folder / "".join(c if c.isalnum() or c == "-" else "_" for c in f"{self.item.name} {cube}")
+            path = self._folder / file_stem(f"{self.item.name} {cube}")
             self._suggested = str(path.with_suffix(".h5" if whole else self.format.currentData()))
         if path.name:
             self.file.setText(str(path.with_suffix(".h5" if whole else self.format.currentData())))
@@ -167,3 +169,13 @@ class ExportDialog(FormDialog):
             return path
 
         return single_step("Exporting", write)
+
+
+def handover_dialog(parent: QWidget, state: State, folder: Path, start: Callable[[Work], object]) -> FormDialog:
+    target = QLineEdit(str(folder / f"{file_stem(state.scenario.name)}_hand-over"))
+    intro = "SEG-Y cubes, horizon grids, the well table and an HTML report of the current scenario."
+
+    def write() -> None:
+        start(write_handover(state, Path(target.text()).expanduser()))
+
+    return FormDialog(parent, "Write the hand-over", {"New folder": target}, write, intro)

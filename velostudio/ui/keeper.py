@@ -62,6 +62,8 @@ class Keeper(QObject):
         project = self._project()
 
         def saved(written: Path) -> None:
+            if (earlier := self.study.path) and earlier != written and autosave.is_autosave(earlier):
+                autosave.discard(earlier)
             self._saved, self.study.path = project, written
             self.path_changed.emit()
 

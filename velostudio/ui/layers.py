@@ -107,7 +107,7 @@ class Layers:
             largest = max(self._range(each, each.cube(n))[1] for each, n in cubes)
             return Layer(title, ensemble.cube(name), self._scale("spread", "lajolla_r", 0, max(largest, 1), "m/s"))
         if name == "probability":
-            return Layer(title, exceedance(ensemble, self.threshold), Scale("probability", "davos", 0, 1, "chance"))
+            return Layer(title, exceedance(ensemble, self.threshold), Scale("", "davos", 0, 1, "chance"))
         if name == "member":
             name = f"member:{self._member(ensemble)}" if len(ensemble) else "guide"
         return self._velocity_layer(title, ensemble.cube(name), None)

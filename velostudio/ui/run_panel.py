@@ -118,7 +118,7 @@ class RunPanel(QWidget):
         self._show_notes()
 
     def _show_notes(self) -> None:
-        text = "\n".join(() if self.study.ensemble is None else self.study.ensemble.notes)
+        text = "\n\n".join(() if self.study.ensemble is None else self.study.ensemble.notes)
         if text != self.notes.toPlainText():
             self.notes.setPlainText(text)
 

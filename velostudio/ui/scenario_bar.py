@@ -1,6 +1,5 @@
 """Choose, make and queue scenarios."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +8,6 @@ from PySide6.QtWidgets import QApplication, QHBoxLayout, QLineEdit, QMenu, QSpin
 from velostudio.project import scenarios
 from velostudio.project.autosave import command_folder
 from velostudio.project.state import State
-from velostudio.survey.errors import InputError
 from velostudio.ui.dialogs import FormDialog, choice_box, refill
 from velostudio.ui.runner import Runner
 from velostudio.ui.tasks import single_step
@@ -33,7 +31,7 @@ class ScenarioBar(QWidget):
             "Copy as a command": self._copy_command,
         }
         for title, act in entries.items():
-            menu.addAction(title).triggered.connect(partial(self._attempt, act))
+            menu.addAction(title).triggered.connect(partial(runner.tasks.attempt, act))
         menu.insertSeparator(menu.actions()[3])
         self.button.setText("More")
         self.button.setMenu(menu)
@@ -52,12 +50,6 @@ class ScenarioBar(QWidget):
         marks = [" (queued)" if s.name in queue else " (stale)" if state.is_stale(s) else "" for s in state.scenarios]
         refill(self.chooser, {s.name: s.name + mark for s, mark in zip(state.scenarios, marks, strict=True)})
         self.chooser.setCurrentIndex(state.current)
-
-    def _attempt(self, act: Callable[[], object], *_: object) -> None:
-        try:
-            act()
-        except InputError as error:
-            self.runner.failed.emit(error)
 
     def _switch(self, index: int) -> None:
         self.study.apply(replace(self.study.state, current=index))

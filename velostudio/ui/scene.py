@@ -207,7 +207,7 @@ class Scene:
             last = first + step * (grid.shape[axis] - 1)
             margin = 0.12 * (last - first)
             unit = f" {units.name(z_unit_name(grid))}" if axis == Z else ""
-            values = ticks(first, last - margin, 3.5) if axis == Z else ticks(first + margin, last - margin, 2.4)
+            values = ticks(first, last - margin, 4.6) if axis == Z else ticks(first + margin, last - margin, 2.4)
             marks = [(value, f"{value:g}{unit}", offset) for value in values] + [
                 ((first + last) / 2, name, 2.6 * offset)
             ]

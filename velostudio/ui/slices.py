@@ -34,7 +34,8 @@ class _Pane(QWidget):
         controls.setContentsMargins(8, 0, 8, 2)
         controls.setSpacing(6)
         for widget in (self.name, self.number, self.slider):
-            controls.addWidget(widget)
+            controls.addWidget(widget, widget is self.slider)
+        controls.addStretch(0)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)

@@ -98,6 +98,13 @@ class Tasks(QObject):
         task.start()
         return task
 
+    def attempt(self, act: Callable[[], object], *_: object) -> None:
+        """Call `act` here and now, reporting a refusal as a task's would be."""
+        try:
+            act()
+        except InputError as error:
+            self.failed.emit(error)
+
     def _forget_sender(self) -> None:
         task = self.sender()
         if isinstance(task, Task) and task in self.running:

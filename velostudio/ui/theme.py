@@ -63,6 +63,10 @@ def apply_theme(name: str) -> None:
         QSplitter::handle {{ background: {theme.border}; }}
         QTreeWidget {{ border: none; }}
         QTreeWidget::item {{ padding: 2px 0; }}
+        QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
+        QCheckBox::indicator:unchecked, QTreeWidget::indicator:unchecked, QMenu::indicator:unchecked {{
+            border: 1px solid {theme.muted}; background: {theme.canvas}; width: 11px; height: 11px;
+        }}
         QLabel[kind="heading"] {{ font-weight: 600; }}
         QLabel[kind="title"] {{ font-size: 22pt; font-weight: 600; }}
         QLabel[kind="muted"] {{ color: {theme.muted}; }}

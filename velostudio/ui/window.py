@@ -1,18 +1,15 @@
 """The main window, which wires the panels to one study."""
 
-import json
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
-    QCheckBox,
     QFileDialog,
-    QLineEdit,
     QMainWindow,
     QSplitter,
     QStackedWidget,
@@ -26,25 +23,23 @@ from velostudio.formats.kinds import PROJECT_SUFFIX
 from velostudio.formats.options import ReadOptions
 from velostudio.project.autosave import autosaves
 from velostudio.project.demo import demo_state
-from velostudio.project.handover import write_handover
 from velostudio.project.items import Item
-from velostudio.project.scenarios import file_stem
 from velostudio.project.state import State
 from velostudio.project.study import Cursor, Study
 from velostudio.survey.errors import InputError
 from velostudio.ui import derived, theme, units
 from velostudio.ui.banner import Banner
-from velostudio.ui.colour_bar import ColourBar
+from velostudio.ui.colour_bar import ColourBar, range_dialog
 from velostudio.ui.colours import Scale
 from velostudio.ui.commands import Commands
 from velostudio.ui.data_tree import DataTree
-from velostudio.ui.dialogs import FormDialog
 from velostudio.ui.edit_panel import EditPanel
 from velostudio.ui.editor import Editor
-from velostudio.ui.export_dialog import ExportDialog
+from velostudio.ui.export_dialog import ExportDialog, handover_dialog
 from velostudio.ui.keeper import Keeper
 from velostudio.ui.layers import Layers
 from velostudio.ui.opener import Opener
+from velostudio.ui.preferences import Preferences
 from velostudio.ui.run_panel import RunPanel
 from velostudio.ui.runner import Runner
 from velostudio.ui.slices import SlicePanel
@@ -56,7 +51,6 @@ from velostudio.ui.tabs.profile import ProfilePage
 from velostudio.ui.tabs.statistics import StatisticsPage
 from velostudio.ui.tabs.tie import TiePage
 from velostudio.ui.tasks import Tasks, Work, single_step
-from velostudio.ui.units import MeasureBox
 from velostudio.ui.welcome import Welcome
 
 if TYPE_CHECKING:
@@ -72,7 +66,6 @@ _PAGES = {
     "Scores": ScoresPage,
     "Depth uncertainty": DepthPage,
 }
-_RECENT_FILES = 12
 
 
 def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
@@ -85,7 +78,7 @@ def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
 class Window(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
-        self.settings = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "velostudio", "velostudio")
+        self.settings = Preferences()
         units.Display.feet = bool(self.settings.value("feet", False, bool))
         self.study = study = Study()
         self.tasks, self.layers = Tasks(self), Layers(study)
@@ -133,13 +126,7 @@ class Window(QMainWindow):
         available = self.screen().availableSize()
         self.resize(available * (1 if available.width() < 1500 else 0.85))
         self._splitters = {"side": side, "views": self.views, "workspace": workspace}
-        self.restoreGeometry(self._stored_bytes("geometry"))
-        for name, splitter in self._splitters.items():
-            splitter.restoreState(self._stored_bytes(name))
-
-    def _stored_bytes(self, name: str) -> QByteArray:
-        stored = self.settings.value(f"layout/{name}")
-        return stored if isinstance(stored, QByteArray) else QByteArray()
+        self.settings.restore_layout(self, self._splitters)
 
     def _connect(self) -> None:
         for source in (self.tasks, self.runner, self.slices):
@@ -159,7 +146,7 @@ class Window(QMainWindow):
 
     def _note_path(self) -> None:
         if self.study.path and self.keeper.is_named:
-            self._remember([self.study.path])
+            self.settings.remember([self.study.path])
         self._refresh()
 
     def _refresh(self) -> None:
@@ -179,11 +166,11 @@ class Window(QMainWindow):
         from velostudio.ui.cubes import CubePanel
 
         self.cubes = CubePanel(self.study, self.layers, self.tasks)
-        for bar in self.cubes.colour_bars:
-            bar.range_wanted.connect(self._ask_for_range)
         self.tabs.addTab(self.cubes, "3D")
         for title, page in _PAGES.items():
             self.tabs.addTab(page(self.layers, self.tasks), title)
+        for bar in self.tabs.findChildren(ColourBar):
+            bar.range_wanted.connect(self._ask_for_range)
         self.tasks.start(single_step("Starting", partial(import_module, "velostudio.engine.building.job")))
 
     def _show_activity(self, event: Progress) -> None:
@@ -210,28 +197,11 @@ class Window(QMainWindow):
         for bar in self.findChildren(ColourBar):
             bar.update()
 
-    def recent_files(self) -> list[Path]:
-        return [path for path in map(Path, json.loads(str(self.settings.value("recent", "[]")))) if path.exists()]
-
-    def _remember(self, paths: Sequence[Path]) -> None:
-        recent = dict.fromkeys(str(path.absolute()) for path in [*paths, *self.recent_files()])
-        self.settings.setValue("recent", json.dumps(list(recent)[:_RECENT_FILES]))
-
     def new_model(self) -> None:
         derived.new_model_dialog(self, self.study, self.tasks).open()
 
     def hand_over(self) -> None:
-        state = self.study.state
-        folder = QLineEdit(str(self._folder() / f"{file_stem(state.scenario.name)}_hand-over"))
-        intro = "SEG-Y cubes, horizon grids, the well table and an HTML report of the current scenario."
-        rows = {"New folder": folder}
-        FormDialog(
-            self,
-            "Write the hand-over",
-            rows,
-            lambda: self._export(write_handover(state, Path(folder.text()).expanduser())),
-            intro,
-        ).open()
+        handover_dialog(self, self.study.state, self.settings.folder(), self._export).open()
 
     def reset_views(self) -> None:
         for section in self.slices.sections:
@@ -239,17 +209,12 @@ class Window(QMainWindow):
         if self.cubes:
             self.cubes.reset_view()
 
-    def _folder(self) -> Path:
-        return Path(str(self.settings.value("folder", Path.cwd())))
-
     def ask_for_files(self, ask: bool = False) -> None:
-        names = QFileDialog.getOpenFileNames(self, "Open", str(self._folder()))[0]
+        names = QFileDialog.getOpenFileNames(self, "Open", str(self.settings.folder()))[0]
         self.open_files([(Path(name), ReadOptions()) for name in names], ask)
 
     def open_files(self, files: Sequence[tuple[Path, ReadOptions]], ask: bool = False) -> None:
-        if files:
-            self.settings.setValue("folder", str(files[0][0].absolute().parent))
-            self._remember([path for path, _ in files])
+        self.settings.remember([path for path, _ in files])
         projects = [path for path, _ in files if path.suffix.lower() == PROJECT_SUFFIX]
         if projects and len(files) > 1:
             self.banner.tell("Open a project by itself, then add other files to it.")
@@ -305,7 +270,7 @@ class Window(QMainWindow):
         elif action == "settings":
             self.opener.change_settings(item)
         elif action == "export":
-            ExportDialog(self, self.study.state, item, self._folder(), self._export).open()
+            ExportDialog(self, self.study.state, item, self.settings.folder(), self._export).open()
         else:
             {"convert": derived.conversion_dialog, "start": derived.starting_model_dialog}[action](
                 self, self.study, self.tasks, item
@@ -315,18 +280,7 @@ class Window(QMainWindow):
         self.tasks.start(work, lambda path: self.readout.setText(f"Exported {path}"))
 
     def _ask_for_range(self, scale: Scale) -> None:
-        low, high = (
-            MeasureBox(value, scale.unit, decimals=0 if scale.unit else 4) for value in (scale.low, scale.high)
-        )
-        automatic = QCheckBox("Choose the range from the data")
-
-        def choose() -> None:
-            if low.amount >= high.amount:
-                raise InputError("The lowest value must be below the highest.")
-            chosen = None if automatic.isChecked() else [low.amount, high.amount]
-            self.study.set_view(ranges={**self.study.view.get("ranges", {}), scale.family: chosen})
-
-        FormDialog(self, "Colour range", {"Lowest": low, "Highest": high, "": automatic}, choose).open()
+        range_dialog(self, self.study, scale).open()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -340,9 +294,7 @@ class Window(QMainWindow):
         if not self._leave_study():
             event.ignore()
             return
-        self.settings.setValue("layout/geometry", self.saveGeometry())
-        for name, splitter in self._splitters.items():
-            self.settings.setValue(f"layout/{name}", splitter.saveState())
+        self.settings.save_layout(self, self._splitters)
         self.tasks.stop()
         if self.cubes:
             self.cubes.shut_down()

@@ -9,28 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from velostudio.engine.building.evidence import Evidence
-from velostudio.engine.building.features import describe
-from velostudio.engine.building.guide import Guide, build_guide
+from velostudio.engine.building.guide import build_guide
 from velostudio.engine.building.inputs import gather_inputs
-from velostudio.engine.building.kriging import Kriging
 from velostudio.engine.building.members import MemberStore
-from velostudio.engine.building.structure import Layering
+from velostudio.engine.building.posterior import Posterior
 from velostudio.engine.building.working_step import WorkingStep
 from velostudio.engine.device import best_device, network_precision
-from velostudio.engine.networks.compact import CompactNetwork
-from velostudio.engine.networks.sampler import CompactSampler
 from velostudio.engine.networks.weights import load_network
 from velostudio.engine.progress import Progress, relay
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.request import BuildRequest
 
-_PINNING_REACH = 2.0
-_SETTLED_ERROR = 0.003
-"""A guide whose expected error is below this needs less of the network, and at zero none."""
 _TRACES_A_BATCH = {"cpu": 2 * 128 * 128, "cuda": 50 * 128 * 128}
 _LARGEST_BATCH = {"cpu": 8, "cuda": 50}
-_WIDEST_SPREAD = 0.3
 _PREVIEWS = 3
 
 
@@ -70,20 +61,15 @@ def build_steps(request: BuildRequest) -> Generator[Progress, None, Ensemble]:
     )
     yield Progress("Building the guide", 1, ensemble=ensemble)
 
-    sampler, centre, spread = _refined(guide, evidence, network, dtype)
+    posterior = Posterior(guide, evidence, step, network, dtype)
     del guide
-    centre, spread = step.to_fine(centre), step.to_fine(spread)
-    if step.factor > 1:
-        # What the logs resolve between the working rows is carried a few traces from each well.
-        _pin(centre, spread, fine, Layering.flat(fine.shape, device))
     batch = 2 * math.ceil(_TRACES_A_BATCH[device.type] / grid.live.size / 2) if grid.live.size < 2**16 else 1
     batch = min(batch, _LARGEST_BATCH[device.type])
     for first in range(0, request.members, batch):
         members = range(first, min(first + batch, request.members))
         progress = partial(_sampling_progress, members, request.members)
-        fields = yield from relay(sampler.fields(request.seed, members), progress)
-        for field in fields.add_(sampler.broad_fields(request.seed, members), alpha=network.spread_gain):
-            store.add(deliver(torch.addcmul(centre, spread, step.to_fine(field)).exp_()))
+        for member in (yield from relay(posterior.sample(request.seed, members), progress)):
+            store.add(deliver(member))
         finished, mean, std = store.snapshot()
         error = None if inputs.reference is None else np.abs(mean - inputs.reference)
         ensemble = replace(ensemble, members=finished, mean=mean, std=std, error=error)
@@ -94,23 +80,3 @@ def build_steps(request: BuildRequest) -> Generator[Progress, None, Ensemble]:
 def _sampling_progress(batch: range, total: int, share: float) -> Progress:
     finished = batch.stop if share == 1 else batch.start
     return Progress("Sampling", (batch.start + share * len(batch)) / total, f"{finished} of {total} members")
-
-
-def _refined(
-    guide: Guide, evidence: Evidence, network: CompactNetwork, dtype: torch.dtype
-) -> tuple[CompactSampler, Tensor, Tensor]:
-    """A member's log velocity is the centre, plus the spread times one of the sampler's fields."""
-    features = describe(guide, evidence, dtype)
-    refinement = network.refine(features)
-    unit = features.unit * (min(1, guide.fit.expected_error / _SETTLED_ERROR) if guide.fit else 1)
-    centre, spread = guide.model + unit * refinement.correction, (unit * refinement.spread).clamp_(max=_WIDEST_SPREAD)
-    _pin(centre, spread, evidence, guide.layering)
-    return CompactSampler(network.denoiser, refinement.conditions, len(evidence.known)), centre, spread
-
-
-def _pin(centre: Tensor, spread: Tensor, evidence: Evidence, layering: Layering) -> None:
-    """Bend the members to the exact logs over a few traces, so that writing the logs in leaves no spike."""
-    if exact := [log for log in evidence.logs if log.error == 0]:
-        kriging = Kriging(exact, layering, _PINNING_REACH)
-        centre += kriging.departure_from(centre)
-        spread *= (1 - kriging.nearness() ** 2).clamp_(min=0).sqrt_()

@@ -6,9 +6,9 @@ from torch import Tensor
 from velostudio.engine.building.evidence import Evidence
 from velostudio.engine.filters import smooth
 
-_GRADIENT = 1.0
+_GRADIENT = 0.8
 """Of velocity just below the known rows, in m/s per metre, when nothing else says."""
-_COMPACTED = 6000.0
+_COMPACTED = 7000.0
 _WELL_TREND_ROWS = 14
 _JOIN_ROWS = 8
 _LARGEST_SHARED_DEPARTURE = 0.15
@@ -20,10 +20,10 @@ def depth_trend(evidence: Evidence) -> Tensor:
     if evidence.background is not None:
         return evidence.background.log()
     known, rows = evidence.known, evidence.rows
-    top = known[-3:].mean()
+    top = known[-1].mean()
     headroom = (_COMPACTED - top).clamp(min=300)
     below = (torch.arange(rows, device=known.device) - len(known) + 1).clamp(min=0) * evidence.dz
-    trend = torch.log(top + headroom * (1 - torch.exp(-_GRADIENT * below / headroom)))
+    trend = torch.log(top + headroom * torch.tanh(_GRADIENT * below / headroom))
     trend[: len(known)] = known.log().mean(dim=(1, 2))
     if evidence.logs:
         misfits = torch.stack([log.by_row(log.velocity.log(), rows) - trend for log in evidence.logs], dim=1)

@@ -78,7 +78,7 @@ class ComparePage(Page):
                 limit = round_range(0, float(np.quantile(np.abs(np.r_[difference.sample(400), 0]), 0.999)) or 1)[1]
                 self._difference = (
                     (pair, cube),
-                    Layer("A − B", difference, Scale("difference", "vik", -limit, limit, "m/s")),
+                    Layer("A − B", difference, Scale("", "vik", -limit, limit, "m/s")),
                 )
             layers.append(self._difference[1])
         self.summary.setText("" if len(layers) == 3 else "Their grids differ, so there is no difference.")

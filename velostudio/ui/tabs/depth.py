@@ -85,11 +85,11 @@ class DepthPage(Page):
         (y0, dy), (x0, dx) = axis_values(grid, INLINE), axis_values(grid, CROSSLINE)
         spread = maps["p90"] - maps["p10"]
         if name == "range":
-            values, scale = spread, Scale("map", "lajolla_r", *round_range(0, np.nanmax(spread)), "m")
+            values, scale = spread, Scale("", "lajolla_r", *round_range(0, np.nanmax(spread)), "m")
         else:
             values, scale = (
                 maps[name],
-                Scale("map", "lapaz_r", *round_range(np.nanmin(maps["p10"]), np.nanmax(maps["p90"])), "m"),
+                Scale("", "lapaz_r", *round_range(np.nanmin(maps["p10"]), np.nanmax(maps["p90"])), "m"),
             )
         start_drawing(self.map, "Crossline", "Inline")
         add_picture(

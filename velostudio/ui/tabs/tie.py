@@ -57,6 +57,6 @@ class TiePage(Page):
             if residual and not section.isHidden():
                 section.setTitle("Image residual, ±3 deviations", color=style.muted, size="9pt")
                 section.show_layer(
-                    Layer("", residual, Scale("residual", "grayC", -3, 3, "")), self.study.cursor.on(residual.grid)
+                    Layer("", residual, Scale("", "grayC", -3, 3, "")), self.study.cursor.on(residual.grid)
                 )
                 section.show_prior_depth(None)

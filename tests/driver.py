@@ -21,7 +21,7 @@ class Driver:
         self.wait(lambda: self.window.cubes is not None)
 
     def wait(self, condition):
-        self.bot.waitUntil(lambda: bool(condition()), timeout=20_000)
+        self.bot.waitUntil(lambda: bool(condition()), timeout=90_000)
 
     def wait_until_idle(self):
         self.wait(

@@ -64,6 +64,13 @@ def test_amplitudes_are_decoded_rightly_whatever_the_flag(path, encoding, flag):
     np.testing.assert_allclose(read.read(), image, rtol=1e-5)
 
 
+@pytest.mark.parametrize("filler", [-999.25, 0, 1e30, np.nan])
+def test_a_filler_under_the_shallow_rows_does_not_change_how_they_are_read(path, filler):
+    cube = np.random.default_rng(0).uniform(1500, 2000, (100, 4, 5)).astype(np.float32)
+    cube[40:] = filler
+    np.testing.assert_array_equal(vs.read_velocity(write_segy(path, cube)).velocities(40), cube[:40])
+
+
 def test_missing_and_dead_traces_are_nan_and_still_have_positions(path):
     volume = vs.read_velocity(write_segy(path, CUBE, traces=TRACES[1:], header={29: ("i2", [2] + [1] * 18)}))
     assert volume.grid.live.sum() == 18

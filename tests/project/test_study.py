@@ -199,3 +199,17 @@ def test_the_report_keeps_names_as_text_and_a_stopped_hand_over_leaves_nothing(s
     report = (finish(write_handover(study.state, tmp_path / "out")) / "report.html").read_text()
     assert "&lt;script&gt;x" in report
     assert "<script" not in report and "http" not in re.sub(r'src="data:[^"]*"', "", report)
+
+
+def test_editing_a_duplicate_leaves_the_first_scenarios_model_alone(study):
+    everything, prior = (
+        vs.regions.Region.everything((64, 20, 28)),
+        study.state.item(study.state.scenario.roles["prior"]),
+    )
+    state, first = with_edited(
+        study.state, prior, vs.operations.edit(prior.data, everything, vs.operations.Gradient(2000))
+    )
+    state, _ = with_edited(
+        state.duplicated("Faster"), first, vs.operations.edit(first.data, everything, vs.operations.Scale(1.5))
+    )
+    assert [state.request(scenario).prior.read((9, 9, 9)) for scenario in state.scenarios] == [2000, 3000]

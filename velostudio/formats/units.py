@@ -31,8 +31,9 @@ def z_unit(domain: Domain | None, feet: bool) -> float:
 
 
 def looks_like_velocity(volume: Volume) -> bool:
-    values = volume.sample()
-    return bool(values.any() and (values < 0).mean() < 0.001)
+    """An image has many negative values; velocities have at most a null or two."""
+    values = np.unique(volume.sample())
+    return bool((values > 0).any() and np.count_nonzero(values < 0) <= 2)
 
 
 def in_metres_per_second(volume: Volume, options: ReadOptions) -> Volume:

@@ -1,6 +1,7 @@
 """Edits as changes to a study's state. A file's item is never changed: its first edit makes a copy."""
 
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -20,10 +21,12 @@ def _revision() -> int:
 
 def with_edited(state: State, original: Item | None, volume: Volume) -> tuple[State, Item]:
     """A new copy takes over from its original as prior or migration velocity, but never as reference."""
-    if original and original.revision is not None:
+    users = [s for s in state.scenarios if original and original.id in s.roles.values()]
+    # A volume that another scenario shares is copied too, so that an edit changes only the current one.
+    if original and original.revision is not None and (len(users) < 2 or state.scenario not in users):
         item = replace(original, data=volume, revision=_revision())
         return state.replacing(item), item
-    name = state.unused_name(f"{volume.name} edit")
+    name = state.unused_name(f"{re.sub(r' edit [0-9]+$', '', volume.name)} edit")
     item = Item(name, replace(volume, name=name), is_velocity=True, revision=_revision())
     state = replace(state, items=(*state.items, item))
     for role in ("prior", "background"):

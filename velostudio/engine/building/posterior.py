@@ -21,7 +21,7 @@ _SETTLED_ERROR = 0.003
 """A guide whose expected error is below this needs less of the network, and at zero none."""
 _TRUST_WITHOUT_IMAGE = 0.5
 """With no image the correction is only what the training geology tends to do, which a survey need not."""
-_GRADIENT_DOUBT = 0.25
+_GRADIENT_DOUBT = 0.35
 """The relative error of an assumed compaction gradient."""
 _GRADIENT_KEY = 2**20
 

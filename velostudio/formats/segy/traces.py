@@ -94,17 +94,18 @@ class Traces:
     def _true_float_format(self) -> int:
         """IBM and IEEE floats are often flagged as each other."""
         words = self.samples[:: 1 + self.count // 64].flatten()
-        words = words[words & 0x7FFFFFFF != 0]
+        # Distinct values, so that nulls and fillers have no say.
+        words = np.unique(words[words & 0x7FFFFFFF != 0]).astype(words.dtype)
         if len(words) == 0 or "WRITTEN BY VELOSTUDIO" in self.text:
             return self.format
         other = _IBM + _IEEE - self.format
         # An IBM fraction never starts with a zero hex digit; about one IEEE number in twelve reads as if it did.
         unnormalised = float(np.mean(words & 0x00F00000 == 0))
-        if (words >> 31).mean() < 0.001:
+        if np.count_nonzero(words >> 31) <= 2:
             fits = {code: _is_rock_velocity(self.decode(words.copy(), code)) for code in (_IBM, _IEEE)}
             wrong = fits[other] and not fits[self.format] and (other == _IEEE or unnormalised == 0)
         else:
-            wrong = len(np.unique(words)) > 500 and (unnormalised == 0 if other == _IBM else 0.03 < unnormalised < 0.15)
+            wrong = len(words) > 500 and (unnormalised == 0 if other == _IBM else 0.03 < unnormalised < 0.15)
         if wrong:
             self.notes.append(
                 f"its samples are {'IBM' if other == _IBM else 'IEEE'} floats, though the header says otherwise"

@@ -116,8 +116,11 @@ def steps(folder: Path) -> None:
 
 
 def stalls(folder: Path) -> None:
-    """The longest that the event loop waits during each job, on 384 cubed."""
-    files, window, beats = survey_files(folder, LARGE), new_window(), []
+    """The longest that the event loop waits during each job, on 384 cubed with four wells and no image."""
+    wells = [file for file in survey_files(folder, (128, 128, 128)) if file[0].suffix == ".las"]
+    tiled = np.tile(vs.read_velocity(folder / "prior.sgy").read(), (3, 3, 3))
+    vs.write_volume(vs.Volume("model", located_grid(LARGE), tiled), folder / "model.sgy")
+    files, window, beats = [(folder / "model.sgy", ReadOptions()), *wells], new_window(), []
     timer = QTimer(interval=5)
     timer.timeout.connect(lambda: beats.append(time.perf_counter()))
     timer.start()

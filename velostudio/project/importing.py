@@ -10,7 +10,7 @@ from velostudio.formats.options import ReadOptions
 from velostudio.formats.segy.read import SegyCube
 from velostudio.formats.segy.traces import TEXT_BYTES, text_header
 from velostudio.formats.units import VELOCITY_UNITS
-from velostudio.project.items import Item, read_items
+from velostudio.project.items import Item, measure, read_items
 from velostudio.survey.errors import InputError
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.volume import Volume
@@ -41,6 +41,8 @@ def read_for_import(path: Path, options: ReadOptions) -> Reading:
         if options == ReadOptions() and "(--" not in str(error):
             raise
         return Reading(kind, question=without_flags(str(error)), header=header)
+    for item in items:
+        measure(item)
     match items[0].data:
         case Volume() as volume:
             question = _volume_question(volume, items[0].is_velocity, options)

@@ -91,6 +91,13 @@ class Item:
         return bool(np.nansum(np.abs(np.diff(steps, axis=0))) <= _SMOOTHEST_GEOLOGY * np.nansum(np.abs(steps)))
 
 
+def measure(item: Item) -> None:
+    """Work out what the window will ask of `item`, so that a worker thread can bear the cost."""
+    if isinstance(item.data, Ensemble):
+        _ = item.data.mean_absolute_error
+    _ = item.fingerprint, item.is_velocity and item.is_smooth
+
+
 def read_items(path: Path, options: ReadOptions) -> list[Item]:
     """Everything in a file. One with the papers' keys gives its velocities and its image."""
     path = path.absolute()

@@ -15,7 +15,7 @@ from velostudio.formats.files import atomic_write, check_writable, naming
 from velostudio.formats.options import FILE_OPTIONS, ReadOptions
 from velostudio.formats.volumes import read_volume, write_volume
 from velostudio.project.exporting import save_result
-from velostudio.project.items import Item, Pick, Source, read_items
+from velostudio.project.items import Item, Pick, Source, measure, read_items
 from velostudio.project.loading import read_result
 from velostudio.project.state import Scenario, State
 from velostudio.project.study import Cursor
@@ -148,6 +148,7 @@ def open_project(path: Path, found: Mapping[Path, Path] | None = None) -> Genera
             items.append(
                 replace(read(record), **{key: record[key] for key in ("id", "name", "built_from", "revision")})
             )
+            measure(items[-1])
         scenarios = tuple(Scenario(**{**record, "wells": tuple(record["wells"])}) for record in document["scenarios"])
         state = State(tuple(items), scenarios, document["current"])
         for scenario in (state.scenario, *scenarios):

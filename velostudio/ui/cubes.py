@@ -10,12 +10,16 @@ from pyvistaqt import QtInteractor
 
 from velostudio.project.overlays import horizon_rows, well_tracks
 from velostudio.project.study import Study
-from velostudio.survey.grid import Floats
+from velostudio.survey.grid import Floats, Grid
+from velostudio.survey.volume import Volume
 from velostudio.ui import theme, uncertainty_actors, units
 from velostudio.ui.colour_bar import ColourBar
+from velostudio.ui.colours import Scale
 from velostudio.ui.layers import Layer, Layers
 from velostudio.ui.scene import Frame, Scene
 from velostudio.ui.tasks import Tasks, single_step
+
+_MILLISECONDS_AFTER_A_CHANGE = 30
 
 
 class CubePanel(QWidget):
@@ -57,6 +61,19 @@ class CubePanel(QWidget):
         study.cursor_moved.connect(self._schedule)
         self.refresh()
 
+    def warm_up(self) -> None:
+        """Compile the shaders on a dummy now, so that the first real volume appears without a pause."""
+        grid = Grid.regular((2, 2, 2), (1, 1, 1))
+        layer = Layer("", Volume("", grid, np.zeros(grid.shape)), Scale("", "batlow", 0, 1, ""))
+        for scene in self.scenes:
+            scene.renderer.DrawOn()
+            scene.show_layer(layer, Frame(grid, 1), (0, 0, 0))
+            scene.show_furniture(Frame(grid, 1), [], [], 0)
+        self.scenes[0].label_axes()
+        self._aim_camera()
+        self.view.grabFramebuffer()
+        self.refresh()
+
     def refresh(self) -> None:
         if (ensemble := self.study.ensemble) is not None:
             names = ["mean", "std", "member" if ensemble.error is None else "error"]
@@ -74,10 +91,11 @@ class CubePanel(QWidget):
                 title.setText(self.shown[number].title)
                 bar.show_scale(self.shown[number].scale)
                 scene.renderer.SetViewport(number / len(self.shown), 0, (number + 1) / len(self.shown), 1)
-        self._schedule()
+        # The pause lets the slices paint, and input through, before the 3D views take their turn.
+        self._redraw.start(_MILLISECONDS_AFTER_A_CHANGE)
 
     def _schedule(self) -> None:
-        self._redraw.start()
+        self._redraw.start(0)
 
     def _draw(self) -> None:
         if not self.shown or not self.isVisible():
@@ -98,12 +116,15 @@ class CubePanel(QWidget):
             scene.show_layer(layer, frame, self.study.cursor.on(grid))
             if furniture != self._furnished:
                 scene.show_furniture(frame, tracks, horizons, state.scenario.prior_depth)
-        self._furnished = furniture
+        rebuilt, self._furnished = furniture != self._furnished, furniture
         if geometry != self._framed:
             self._framed = geometry
-            self.reset_view()
+            self._aim_camera()
         self._request_extras(frame)
-        self.view.update()
+        if rebuilt:
+            self._redraw.start(_MILLISECONDS_AFTER_A_CHANGE)
+        else:
+            self.view.update()
 
     def _request_extras(self, frame: Frame) -> None:
         view, ensemble = self.study.view, self.study.ensemble if self.study.preview is None else None
@@ -135,6 +156,10 @@ class CubePanel(QWidget):
         self.scenes[0].renderer.ResetCameraClippingRange()
 
     def reset_view(self) -> None:
+        self._aim_camera()
+        self.view.update()
+
+    def _aim_camera(self) -> None:
         frame, camera = self.scenes[0].frame, self.view.camera
         if frame is None:
             return
@@ -151,7 +176,6 @@ class CubePanel(QWidget):
             * max(0.85 + 0.2 * abs(corners[1, 2] - corners[0, 2]) / radius, 1.25 / aspect)
         )
         camera.position = np.array(camera.focal_point) + direction / np.linalg.norm(direction) * distance
-        self.view.update()
 
     def _display_point(self, position: QPointF) -> Floats:
         """VTK counts device pixels from the bottom."""

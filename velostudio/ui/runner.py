@@ -5,12 +5,19 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QObject, Signal
 
-from velostudio.engine.progress import Progress
+from velostudio.engine.progress import Progress, relay
 from velostudio.project.api import build_steps
+from velostudio.project.items import Item, measure
 from velostudio.project.study import Study
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.ui.tasks import Task, Tasks
+
+
+def _measured(event: Progress) -> Progress:
+    if event.ensemble is not None:
+        measure(Item("", event.ensemble))
+    return event
 
 
 class Runner(QObject):
@@ -53,7 +60,9 @@ class Runner(QObject):
                     self.failed.emit(error)
                     continue
                 self._signature, self._stage = state.signature(scenario), ""
-                self._task = self.tasks.start(build_steps(request), self._end, self._fail, self._progress)
+                self._task = self.tasks.start(
+                    relay(build_steps(request), _measured), self._end, self._fail, self._progress
+                )
                 self.progressed.emit(0, "Starting")
 
     def cancel(self) -> None:

@@ -1,5 +1,6 @@
 """The main window, which wires the panels to one study."""
 
+import gc
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
@@ -66,6 +67,12 @@ _PAGES = {
     "Scores": ScoresPage,
     "Depth uncertainty": DepthPage,
 }
+
+
+def _load_engine() -> None:
+    import_module("velostudio.engine.building.job")
+    # Otherwise each full collection walks every object of torch and VTK, and the window stalls for 0.1 s.
+    gc.freeze()
 
 
 def _splitter(orientation: Qt.Orientation, *widgets: QWidget) -> QSplitter:
@@ -167,11 +174,12 @@ class Window(QMainWindow):
 
         self.cubes = CubePanel(self.study, self.layers, self.tasks)
         self.tabs.addTab(self.cubes, "3D")
+        self.cubes.warm_up()
         for title, page in _PAGES.items():
             self.tabs.addTab(page(self.layers, self.tasks), title)
         for bar in self.tabs.findChildren(ColourBar):
             bar.range_wanted.connect(self._ask_for_range)
-        self.tasks.start(single_step("Starting", partial(import_module, "velostudio.engine.building.job")))
+        self.tasks.start(single_step("Starting", _load_engine))
 
     def _show_activity(self, event: Progress) -> None:
         self.activity.setText(f"{event.stage}… {f'{event.share:.0%}' if event.share else ''}")

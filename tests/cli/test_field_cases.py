@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 
 import velostudio as vs
 from velostudio.cli.main import run
+from velostudio.survey.resampling import velocities_on
 
 
 def command(*arguments):
@@ -39,7 +40,12 @@ def test_volve_lands_on_its_line_and_follows_its_image(shared, tmp_path, capsys)
             np.testing.assert_array_equal(ours.attributes(byte)[:], theirs.attributes(byte)[:])
         np.testing.assert_array_equal(ours.samples, theirs.samples)
         steps, image = gaussian_filter1d(np.log(ours.trace.raw[:]), 3, order=1), theirs.trace.raw[:]
-    assert np.corrcoef(steps[:, 100:].ravel(), image[:, 100:].ravel())[0, 1] > 0.5
+    background = velocities_on(vs.read_velocity(velocity, domain="depth"), vs.read_image(line).grid)[:, 0].T
+    result, control = (
+        np.corrcoef(each[:, 100:].ravel(), image[:, 100:].ravel())[0, 1]
+        for each in (steps, gaussian_filter1d(np.log(background), 3, order=1))
+    )
+    assert result > max(0.4, control + 0.25)
 
 
 def test_penobscot_goes_from_time_and_one_well_to_an_ensemble_that_ties(shared, tmp_path):

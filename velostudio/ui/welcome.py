@@ -19,6 +19,7 @@ class Welcome(QWidget):
         self.open_button, self.demo_button = QPushButton("Open files…"), QPushButton("Try the demo")
         self.restore_button = QPushButton("Restore the last unsaved study")
         self.open_button.setProperty("primary", True)
+        self.setAutoFillBackground(True)
         logo = QLabel()
         logo.setPixmap(QApplication.windowIcon().pixmap(72, 72))
         buttons = QHBoxLayout()

@@ -174,12 +174,24 @@ class Window(QMainWindow):
 
         self.cubes = CubePanel(self.study, self.layers, self.tasks)
         self.tabs.addTab(self.cubes, "3D")
-        self.cubes.warm_up()
+        self._warm_up(self.cubes)
         for title, page in _PAGES.items():
             self.tabs.addTab(page(self.layers, self.tasks), title)
         for bar in self.tabs.findChildren(ColourBar):
             bar.range_wanted.connect(self._ask_for_range)
         self.tasks.start(single_step("Starting", _load_engine))
+
+    def _warm_up(self, cubes: "CubePanel") -> None:
+        """The first showing of the workspace sets up OpenGL and fonts. It happens now, behind the welcome page."""
+        if not self.study.state.items:
+            workspace = self.stack.widget(1)
+            assert workspace
+            workspace.setGeometry(self.stack.rect())
+            workspace.lower()
+            workspace.show()
+            cubes.warm_up()
+            self.repaint()
+            workspace.hide()
 
     def _show_activity(self, event: Progress) -> None:
         self.activity.setText(f"{event.stage}… {f'{event.share:.0%}' if event.share else ''}")

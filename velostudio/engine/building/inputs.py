@@ -15,7 +15,7 @@ from velostudio.survey.request import BuildRequest
 from velostudio.survey.resampling import fill_dead_traces, match_rows, match_traces, velocities_on
 from velostudio.survey.volume import FASTEST, SLOWEST, Samples, Volume
 
-BYTES_A_CELL = 200
+BYTES_A_CELL = 350
 LONGEST_AXIS = 16_384
 
 

@@ -47,7 +47,7 @@ def with_horizon_picks(
     state: State, item: Item | None, grid: Grid, positions: Floats, erase: bool
 ) -> tuple[State, Item]:
     """Move a horizon to, or erase it at, (count, 3) fractional cells. With no `item`, start a new one."""
-    traces = tuple(np.clip(np.rint(positions[:, 1:]), 0, np.array(grid.live.shape) - 1).astype(int).T)
+    traces = grid.nearest_trace(positions[:, 1], positions[:, 2])
     old = item.data if item and isinstance(item.data, Horizon) else None
     picked = old is None or old.fills_gaps
     z = np.full(grid.live.shape, np.nan) if old is None else old.at_traces(grid) if picked else old.on_grid(grid)

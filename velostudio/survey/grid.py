@@ -95,6 +95,11 @@ class Grid:
         index = (points - traces[0, 0]) @ np.linalg.inv(steps)
         return index[..., 0], index[..., 1], np.linalg.norm((index - index.clip(0, last)) @ steps, axis=-1)
 
+    def nearest_trace(self, inline: Floats, crossline: Floats) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """From fractional indices, which may lie outside the grid."""
+        ny, nx = self.live.shape
+        return np.rint(inline).clip(0, ny - 1).astype(np.int64), np.rint(crossline).clip(0, nx - 1).astype(np.int64)
+
     def position_of(self, inline: float, crossline: float) -> tuple[float, float] | None:
         """Easting and northing of the trace nearest these line numbers; None outside the grid."""
         if not (

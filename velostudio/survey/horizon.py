@@ -53,8 +53,7 @@ class Horizon:
         """Each point at its nearest trace, and NaN elsewhere."""
         inline, crossline, outside = grid.locate(*self.coordinates(grid).T)
         inside, z = outside <= max(grid.bins), np.full(grid.live.shape, np.nan)
-        traces = np.rint([inline[inside], crossline[inside]]).T.clip(0, np.array(z.shape) - 1).astype(int)
-        z[*traces.T] = self.z[inside]
+        z[grid.nearest_trace(inline[inside], crossline[inside])] = self.z[inside]
         return z
 
     def rows_on(self, grid: Grid) -> Floats:

@@ -64,7 +64,7 @@ class Well:
         volume.require_depth()
         grid = volume.grid
         inline, crossline, outside = grid.locate(x, y)
-        vp = volume.read(np.s_[:, *_nearest_trace(grid, inline, crossline)]).astype(np.float64)
+        vp = volume.read(np.s_[:, *grid.nearest_trace(inline, crossline)]).astype(np.float64)
         if outside > _reach(grid) or not (vp > 0).any():
             raise InputError(f"{name}: {volume.name} has no velocities there")
         return cls(name, grid.z, np.where(vp > 0, vp, np.nan), (x, y), grid.datum, error)
@@ -107,7 +107,7 @@ class Well:
         x, y, z = self.path(md, grid)
         inline, crossline, outside = grid.locate(x, y)
         row = np.floor((z - grid.z_start) / grid.z_step + 0.5).astype(np.int64)
-        trace = _nearest_trace(grid, inline, crossline)
+        trace = grid.nearest_trace(inline, crossline)
         return row, trace, (row >= 0) & (row < grid.rows), (outside <= _reach(grid)) & grid.live[trace]
 
     def _average_in_cells(self, grid: Grid, md: Floats, values: Floats) -> tuple[Indices, Floats, float]:
@@ -165,8 +165,3 @@ class Well:
 def _reach(grid: Grid) -> float:
     """How far outside the outermost traces a well may be and still count as in their cells."""
     return max(grid.bins) * (1.0 if grid.is_line else 0.5)
-
-
-def _nearest_trace(grid: Grid, inline: Floats, crossline: Floats) -> tuple[Indices, Indices]:
-    ny, nx = grid.live.shape
-    return np.rint(inline).astype(np.int64).clip(0, ny - 1), np.rint(crossline).astype(np.int64).clip(0, nx - 1)

@@ -56,7 +56,7 @@ class HorizonDepths:
             if top in well.tops and well.kb is not None and (well.head or well.lines):
                 x, y, depth = well.path(well.tops[top], self.grid)
                 inline, crossline, outside = self.grid.locate(x, y)
-                trace = np.clip(np.rint([inline, crossline]), 0, np.array(self.grid.live.shape) - 1).astype(int)
+                trace = self.grid.nearest_trace(inline, crossline)
                 misses = self.depths[*trace] - np.float32(depth)
                 if outside <= max(self.grid.bins) and np.isfinite(misses).all():
                     ties.append(

@@ -27,7 +27,7 @@ def traverse(volume: Volume, corners: Sequence[tuple[float, float]]) -> tuple[Sa
     steps = np.linspace(0, distances[-1], int(np.clip(distances[-1] / min(grid.bins), 1, 1500)) + 1)
     inline, crossline, outside = grid.locate(*(np.interp(steps, distances, axis) for axis in points.T))
     values = np.full((grid.rows, len(steps)), np.nan, np.float32)
-    traces = np.clip(np.rint([inline, crossline]).T, 0, np.array(grid.live.shape) - 1).astype(int).tolist()
+    traces = np.transpose(grid.nearest_trace(inline, crossline)).tolist()
     for step in np.flatnonzero(outside <= max(grid.bins)):
         values[:, step] = volume.read(np.s_[:, *traces[step]])
     return values, distances

@@ -128,11 +128,5 @@ def _locked_cells(prior: Volume, grid: Grid) -> Samples | None:
     held[(rows < 0) | (rows >= source.rows)] = np.nan
     if source.located and grid.located and not source.same_traces(grid):
         inline, crossline, _ = source.locate(grid.x, grid.y)
-        return held[
-            :,
-            *(
-                np.rint(i).astype(int).clip(0, n - 1)
-                for i, n in zip((inline, crossline), source.live.shape, strict=True)
-            ),
-        ]
+        return held[:, *source.nearest_trace(inline, crossline)]
     return np.broadcast_to(held, grid.shape)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from velostudio.engine.filters import smooth
 from velostudio.engine.networks.denoiser import WINDOW, Denoiser
+from velostudio.engine.networks.doubt import CLUES, clues
 from velostudio.engine.networks.refiner import Features, Refiner
 
 _VIEWS: tuple[tuple[list[int], bool], ...] = (([], False), ([-2, -1], False), ([-2], True), ([-1], True))
@@ -29,15 +30,25 @@ class CompactNetwork(nn.Module):
         self.refiner, self.denoiser = Refiner(), Denoiser()
         self.spread_gain = 1.0
         """The size of the broad perturbation of each member. Set after training, to make P10 to P90 true."""
+        self.doubt = [0.0] * CLUES
+        """The weight of each clue to the error's size. Also set after training."""
 
     @torch.no_grad()
+    def survey(self, features: Features) -> tuple[Tensor, Tensor]:
+        """The refiner's correction in each view, and its log spread."""
+        corrections, log_spreads = torch.stack([self._view(features, *view) for view in _VIEWS]).unbind(1)
+        return corrections, smooth(log_spreads.mean(dim=0), (0.5, 0.8, 0.8))
+
     def refine(self, features: Features) -> Refinement:
-        correction, log_spread = torch.stack([self._view(features, *view) for view in _VIEWS]).mean(dim=0)
-        log_spread = smooth(log_spread, (0.5, 0.8, 0.8))
+        corrections, log_spread = self.survey(features)
+        revised = log_spread.clone()
+        if features.has_image:
+            for weight, clue in zip(self.doubt, clues(features, corrections, log_spread), strict=True):
+                revised.add_(clue, alpha=weight)
         unknown = features.unknown
-        correction, log_spread = correction * unknown, torch.where(unknown, log_spread.clamp(-5, 2.5), -5)
-        spread = _DEVIATION_PER_MEAN_ERROR * log_spread.exp()
-        steps = features["steps"].float().sinh() / 2 + torch.diff(correction, dim=0, append=correction[-1:])
+        correction = corrections.mean(dim=0) * unknown
+        log_spread, revised = (torch.where(unknown, x.clamp(-5, 2.5), -5) for x in (log_spread, revised))
+        spread, steps = _DEVIATION_PER_MEAN_ERROR * log_spread.exp(), features.steps_after(correction)
         conditions = [
             (steps / spread).asinh(),
             log_spread + 1,
@@ -45,7 +56,8 @@ class CompactNetwork(nn.Module):
             features["image"],
             features["velocity"],
         ]
-        return Refinement(correction, spread, torch.stack([x.to(features.volumes.dtype) for x in conditions]))
+        shown = torch.stack([x.to(features.volumes.dtype) for x in conditions])
+        return Refinement(correction, _DEVIATION_PER_MEAN_ERROR * revised.exp(), shown)
 
     def _view(self, features: Features, flips: list[int], turn: bool) -> Tensor:
         """The refiner's two outputs for a mirrored or turned survey, put back the right way round."""

@@ -39,6 +39,14 @@ class Features:
         """True below the known rows."""
         return self["known"] < 1.5
 
+    @property
+    def has_image(self) -> bool:
+        return bool(self.summary[4])
+
+    def steps_after(self, correction: Tensor) -> Tensor:
+        """The vertical steps of the guide once it is corrected."""
+        return self["steps"].float().sinh() / 2 + torch.diff(correction, dim=0, append=correction[-1:])
+
 
 _GATED = [Features.VOLUMES.index(name) for name in ("well_correction", "unexplained")]
 _VERTICAL, _LATERAL = (3, 1, 1), (1, 3, 3)

@@ -17,7 +17,8 @@ _KIND = "velostudio compact 1"
 
 def serialise(network: CompactNetwork, recipe: dict[str, int]) -> bytes:
     tensors = {name: tensor.half().cpu() for name, tensor in network.state_dict().items()}
-    return save(tensors, {"kind": _KIND, "spread_gain": repr(network.spread_gain), "recipe": json.dumps(recipe)})
+    settings = {"spread_gain": network.spread_gain, "doubt": network.doubt, "recipe": recipe}
+    return save(tensors, {"kind": _KIND, **{name: json.dumps(value) for name, value in settings.items()}})
 
 
 def load_network(path: Path | None, device: torch.device, dtype: torch.dtype) -> CompactNetwork:
@@ -41,4 +42,5 @@ def _read(path: Path) -> CompactNetwork:
     except (SafetensorError, RuntimeError) as error:
         raise InputError(f"{path}: not a usable safetensors weight file") from error
     network.spread_gain = float(metadata["spread_gain"])
+    network.doubt = json.loads(metadata.get("doubt", "null")) or network.doubt
     return network.requires_grad_(False)

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
+
+from velostudio.engine.training.loop import Draw
 
 
 class Crops:
@@ -14,17 +15,18 @@ class Crops:
         self.shapes = [tuple(shape) for shape in shapes]
         self.alike = {shape: [n for n, other in enumerate(self.shapes) if other == shape] for shape in set(self.shapes)}
 
-    def choose(self, rng: np.random.Generator, count: int) -> list[int]:
-        return [int(n) for n in rng.choice(self.alike[self.shapes[rng.integers(len(self.shapes))]], count)]
+    def choose(self, draw: Draw) -> list[int]:
+        alike = self.alike[self.shapes[draw.common.integers(len(self.shapes))]]
+        return [int(rng.choice(alike)) for rng in draw.each]
 
     @staticmethod
-    def cut(rng: np.random.Generator, batch: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+    def cut(draw: Draw, batch: Sequence[Sequence[Tensor]]) -> list[Tensor]:
         """Crop each example's tensors alike, to about a thousand traces, and stack them across examples."""
         ny, nx = batch[0][0].shape[-2:]
         height, width = (1, 128) if ny == 1 else (16, 64) if ny < 32 else (32, 40)
-        turn = rng.random() < 0.5
+        turn = draw.common.random() < 0.5
         pieces = []
-        for tensors in batch:
+        for rng, tensors in zip(draw.each, batch, strict=True):
             y, x = rng.integers(ny - height + 1), rng.integers(nx - width + 1)
             flips = [axis for axis in (-2, -1) if rng.random() < 0.5]
             pieces.append([tensor[..., y : y + height, x : x + width].flip(flips) for tensor in tensors])

@@ -1,7 +1,7 @@
 """Training examples: a procedural earth, a survey of it, and the guide that the product builds from that."""
 
 import multiprocessing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from velostudio.engine.building.evidence import Evidence, Log
 from velostudio.engine.building.features import describe
 from velostudio.engine.building.guide import build_guide
 from velostudio.engine.device import reuse_freed_memory
-from velostudio.engine.progress import finish
+from velostudio.engine.progress import Progress, finish
 from velostudio.engine.training.fields import log_uniform, white_noise
 from velostudio.engine.training.geology import Earth, random_earth
 from velostudio.engine.training.imaging import depth_image, migration_velocity, random_wavelet
+from velostudio.engine.training.team import rank, team_size, wait_for_all
 
 SHAPES = [(128, 16, 128)] * 8 + [(128, 40, 56)] * 6 + [(128, 1, 256)] * 2
 """Example `n` has the shape at `n` modulo this list's length."""
@@ -48,7 +49,7 @@ def _random_log(velocity: Tensor, rng: np.random.Generator) -> Log:
     return Log(cells, velocity[cells.unbind(1)] * torch.exp(error * white_noise(rng, [len(rows)])), error)
 
 
-def write_example(path: Path, seed: int, number: int) -> None:
+def write_example(seed: int, path: Path, number: int) -> None:
     """Store the features, and as `error` what the guide lacks of the truth, in the features' unit."""
     rng = np.random.default_rng([seed, number])
     earth = random_earth(rng, SHAPES[number % len(SHAPES)])
@@ -61,19 +62,20 @@ def write_example(path: Path, seed: int, number: int) -> None:
     partial.replace(path)
 
 
-def example_paths(folder: Path, seed: int, count: int) -> list[Path]:
-    return [folder / f"example-{seed}-{number:05}.safetensors" for number in range(count)]
+def example_paths(folder: Path, key: str, count: int) -> dict[int, Path]:
+    return {number: folder / f"example-{key}-{number:05}.safetensors" for number in range(count)}
 
 
-def write_examples(folder: Path, seed: int, count: int) -> Iterator[int]:
-    """Write those that are missing, a process to a core, and yield how many exist."""
-    missing = {number: path for number, path in enumerate(example_paths(folder, seed, count)) if not path.exists()}
+def write_examples(write: Callable[[Path, int], None], paths: Mapping[int, Path]) -> Iterator[Progress]:
+    """Call `write` with each missing path and its number, a process to a core."""
+    missing = {n: path for n, path in paths.items() if n % team_size() == rank() and not path.exists()}
     pool = ProcessPoolExecutor(torch.get_num_threads(), multiprocessing.get_context("spawn"), _start_worker)
     try:
-        written = pool.map(write_example, missing.values(), [seed] * len(missing), missing)
-        yield from (done for done, _ in enumerate(written, count - len(missing) + 1))
+        for done, _ in enumerate(pool.map(write, missing.values(), missing), 1):
+            yield Progress("Making examples", done / len(missing))
     finally:
         pool.shutdown(cancel_futures=True)
+    wait_for_all()
 
 
 def _start_worker() -> None:

@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -18,6 +17,7 @@ from velostudio.engine.networks.layers import channels_last, pad_to_multiple
 from velostudio.engine.networks.refiner import Features, Refiner
 from velostudio.engine.networks.sampler import TRAINING_NOISE
 from velostudio.engine.training.crops import Crops
+from velostudio.engine.training.loop import Draw
 
 
 class RefinerObjective:
@@ -28,9 +28,9 @@ class RefinerObjective:
         self.examples = [load_file(path) for path in paths]
         self.crops = Crops([example["error"].shape for example in self.examples])
 
-    def __call__(self, rng: np.random.Generator) -> Tensor:
-        batch = [self.examples[n] for n in self.crops.choose(rng, 4)]
-        volumes, error = self.crops.cut(rng, [(example["volumes"], example["error"]) for example in batch])
+    def __call__(self, draw: Draw) -> Tensor:
+        batch = [self.examples[n] for n in self.crops.choose(draw)]
+        volumes, error = self.crops.cut(draw, [(example["volumes"], example["error"]) for example in batch])
         volumes = volumes.to(self.device, network_precision(self.device))
         summary = torch.stack([example["summary"] for example in batch]).to(self.device)
         correction, log_spread = self.network(volumes, summary)
@@ -64,24 +64,26 @@ class DenoiserObjective:
         self.crops = Crops([field.shape for _, field, _ in self.examples])
         self.noise_of_shape = functools.cache(lambda shape: CorrelatedNoise(shape, TRAINING_NOISE, device))
 
-    def __call__(self, rng: np.random.Generator) -> Tensor:
+    def __call__(self, draw: Draw) -> Tensor:
         pieces = []
-        for conditions, field, known_rows in (self.examples[n] for n in self.crops.choose(rng, 24)):
+        for rng, number in zip(draw.each, self.crops.choose(draw), strict=True):
+            conditions, field, known_rows = self.examples[number]
             top = max(int(rng.integers(known_rows - WINDOW, len(field) - WINDOW + 1)), known_rows - WINDOW // 2)
             pieces.append(
                 (window_rows(conditions, top), window_rows(field, top - WINDOW // 2), window_rows(field, top))
             )
         conditions, above, window = (
             pad_to_multiple(x.flatten(1, -3).to(self.device), (LATERAL_MULTIPLE,) * 2)
-            for x in self.crops.cut(rng, pieces)
+            for x in self.crops.cut(draw, pieces)
         )
-        generator = torch.Generator().manual_seed(int(rng.integers(2**31)))
+        generators = [torch.Generator().manual_seed(int(rng.integers(2**31))) for rng in draw.each]
         # A slightly spoilt window above teaches the network to mend its own earlier flaws.
-        above = above.float() + OVERLAP_DEVIATION * torch.randn(above.shape, generator=generator).to(self.device)
+        flaws = torch.stack([torch.randn(above.shape[1:], generator=generator) for generator in generators])
+        above = above.float() + OVERLAP_DEVIATION * flaws.to(self.device)
         clean = channels_last(window - continuation(above))
         source = self.noise_of_shape(clean.shape[1:])
-        noise = torch.stack([source.draw(generator) for _ in clean])
-        angle = clean.new_tensor(rng.uniform(0.1, 0.9, (len(clean), 1, 1, 1)) * math.pi / 2)
+        noise = torch.stack([source.draw(generator) for generator in generators])
+        angle = clean.new_tensor([rng.uniform(0.1, 0.9) * math.pi / 2 for rng in draw.each])[:, None, None, None]
         context = self.denoiser.context(self.denoiser.shared(conditions.unflatten(1, (-1, WINDOW))), above)
         estimate = self.denoiser(angle.cos() * clean + angle.sin() * noise, angle.flatten().cos() ** 2, context)
         return ((estimate - clean) / angle.sin()).square().mean()

@@ -1,6 +1,7 @@
 """Small inputs, written without the product's own writers."""
 
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from velostudio.survey.grid import Grid
 from velostudio.survey.volume import Volume
 
+SHARED = Path(__file__).parents[2] / "shared"
 ORIGIN = 452_000 + 6_781_000j
 DEPTH_HEADER = "C 1 DOMAIN: DEPTH"
 
@@ -99,3 +101,40 @@ def write_survey(survey, folder):
     header = position_header("W1", grid.x[5, 7], grid.y[5, 7])
     well.write_text(las_text(grid.z, {"DT.US/F": 304_800 / survey.truth.values[:, 5, 7].astype(float)}, header=header))
     return SimpleNamespace(**files, well=well)
+
+
+def elastic_survey(shape=(96, 1, 80), seed=5):
+    from scipy.ndimage import gaussian_filter
+
+    import velostudio as vs
+    from velostudio.engine.training.elastic_examples import demo_stacks
+
+    angles, phase = [8.0, 19.0, 30.0], (np.pi * np.arange(-24, 25) / 9) ** 2
+    truth, stacks = demo_stacks(np.random.default_rng(seed), shape, angles)
+    grid, wavelet = replace(rotated_grid(shape), domain="time", z_step=0.004), (1 - 2 * phase) * np.exp(-phase)
+    request = vs.InvertRequest(
+        [
+            vs.Stack(angle, Volume(f"stack {angle:g}", grid, x), wavelet)
+            for angle, x in zip(angles, stacks, strict=True)
+        ],
+        [
+            Volume(name, grid, np.exp(gaussian_filter(np.log(x), 9)))
+            for name, x in zip(("vp", "vs", "rho"), truth, strict=True)
+        ],
+    )
+    vp, vs_, rho = truth[:, :, 0, 30].astype(float)
+    well = vs.Well("W", 1250 * grid.z, vp, (grid.x[0, 30], grid.y[0, 30]), vs=vs_, rho=rho, two_way_time=grid.z)
+    return SimpleNamespace(grid=grid, truth=truth, request=request, well=well)
+
+
+def bare_checkpoint(folder, kind):
+    """As the papers' authors save one, but narrow and with random weights."""
+    import torch
+
+    from velostudio.engine.networks.published.architecture import Architecture
+    from velostudio.engine.networks.published.unet import PublishedNetwork
+
+    torch.manual_seed(0)
+    tensors = PublishedNetwork(Architecture(kind, 4, (1, 1, 2, 2, 2))).state_dict()
+    torch.save({name: x + 0.05 * torch.randn_like(x) for name, x in tensors.items()}, folder / f"{kind}.pt")
+    return folder / f"{kind}.pt"

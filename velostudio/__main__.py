@@ -8,7 +8,7 @@ from velostudio.cli.main import run
 from velostudio.formats.options import ReadOptions
 
 
-def _open_window(files: Sequence[tuple[Path, ReadOptions]], demo: bool, screenshot: Path | None) -> int:
+def _open_window(files: Sequence[tuple[Path, ReadOptions]], demo: str | None, screenshot: Path | None) -> int:
     from velostudio.ui.application import run_application
 
     return run_application(files, demo, screenshot)

@@ -107,7 +107,7 @@ def test_info(survey, survey_files, result, capsys):
         (["--members", "many"], "invalid int"),
         (["--x", "5", "--y", "5"], "W1: the logged part of the well lies outside"),
         (["--domain", "time"], "says that it is in time"),
-        (["--model", __file__], "not a usable safetensors"),
+        (["--model", __file__], "neither weights from"),
         (["-o", "absent/result.h5"], "does not exist"),
     ],
 )

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from samples import rotated_grid
 
 import velostudio as vs
@@ -65,7 +64,7 @@ def test_nothing_below_the_prior_depth_and_nothing_in_the_reference_is_used(surv
 
 
 def test_a_member_depends_on_the_seed_and_its_index_alone(survey, monkeypatch):
-    monkeypatch.setattr(job, "network_precision", lambda device: torch.float32)
+    monkeypatch.setenv("VELOSTUDIO_FLOAT32", "1")
     many = vs.build(request_for(survey, members=5)).members
     monkeypatch.setitem(job._TRACES_A_BATCH, "cpu", 1)
     np.testing.assert_allclose(vs.build(request_for(survey, members=3)).members, many[:3], atol=0.1)
@@ -152,8 +151,8 @@ def test_time_is_never_taken_for_depth(survey):
 
 def test_what_cannot_fit_is_refused_before_any_work(survey, monkeypatch):
     huge = vs.Volume("huge", vs.Grid.regular((16_000, 2000, 2000), (1, 1, 1)), None)
-    with pytest.raises(vs.InputError, match=r"huge: building .* GB"):
-        vs.build(vs.BuildRequest(huge, 10))
+    with pytest.raises(vs.InputError, match=r"huge: even its smallest tile .* GB"):
+        vs.build(vs.BuildRequest(huge, 10), vs.Resources(memory=4e9))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
     with pytest.raises(vs.InputError, match="scratch space"):
         vs.build(request_for(survey))

@@ -13,10 +13,10 @@ import velostudio as vs
 from velostudio.cli.main import run
 from velostudio.engine.progress import finish
 from velostudio.formats.options import ReadOptions
+from velostudio.project.command import as_command
 from velostudio.project.editing import with_edited, with_horizon_picks
 from velostudio.project.handover import write_handover
 from velostudio.project.items import Item, read_items
-from velostudio.project.scenarios import as_command
 from velostudio.project.storage import MissingFileError, Project, data_folder, open_project, save_project
 from velostudio.project.study import Study
 

@@ -5,18 +5,20 @@ import json
 from dataclasses import asdict
 
 from velostudio.cli.request import add_request_options, read_request
+from velostudio.cli.running import add_running_options, resources_from
 from velostudio.cli.terminal import with_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="for programs")
+    add_running_options(parser, result=False)
     add_request_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from velostudio.engine.analysis.blind import blind_steps
 
-    scores = with_progress(blind_steps(read_request(args)[0]))
+    scores = with_progress(blind_steps(read_request(args)[0], resources_from(args)))
     if args.json:
         print(json.dumps([asdict(score) for score in scores]))
         return

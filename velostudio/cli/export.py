@@ -11,7 +11,10 @@ from velostudio.cli.terminal import with_progress
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("result", type=Path, metavar="RESULT")
     parser.add_argument(
-        "cube", metavar="CUBE", help="mean, std, error, p10, p50, p90, guide, or member:N counted from 0"
+        "cube",
+        metavar="CUBE",
+        help="mean, std, error, p10, p50, p90, guide, or member:N counted from 0; "
+        "of an inversion, after vp:, vs:, rho:, impedance: or vpvs:",
     )
     parser.add_argument(
         "output", type=Path, metavar="OUT", help="its suffix picks the format: .sgy .h5 .npy .rsf .bin .vts"

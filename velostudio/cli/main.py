@@ -5,15 +5,16 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from velostudio.cli import blind, build, convert, export, info, start, train
+from velostudio.cli import blind, build, convert, export, info, invert, start, train
 from velostudio.cli.reading import FileOptions, add_reading_options
 from velostudio.formats.options import ReadOptions
 from velostudio.survey.errors import InputError
 
-OpenWindow = Callable[[Sequence[tuple[Path, ReadOptions]], bool, Path | None], int]
+OpenWindow = Callable[[Sequence[tuple[Path, ReadOptions]], str | None, Path | None], int]
 _COMMANDS = {
     "build": build,
     "blind": blind,
+    "invert": invert,
     "export": export,
     "convert": convert,
     "start": start,
@@ -40,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add_reading_options(window)
     demo = commands.add_parser("demo", help="open the window on a generated survey, and sample it")
+    demo.add_argument("--elastic", action="store_true", help="invert angle stacks, in place of building velocities")
     demo.add_argument("--screenshot", type=Path, metavar="PNG", help="save the window when the run ends, and exit")
     for name, module in _COMMANDS.items():
         summary = str(module.__doc__)
@@ -70,10 +72,10 @@ def _dispatch(arguments: list[str], open_window: OpenWindow) -> int:
 
         print(f"velostudio {version('velostudio')}")
     elif args.command == "demo":
-        return open_window([], True, args.screenshot)
+        return open_window([], "elastic" if args.elastic else "velocity", args.screenshot)
     elif args.command == "open":
         options = FileOptions(args, args.files)
-        return open_window([(path, options[path]) for path in args.files], False, None)
+        return open_window([(path, options[path]) for path in args.files], None, None)
     else:
         _COMMANDS[args.command].run(args)
     return 0

@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from velostudio.cli.options import add_options, options_from
 from velostudio.cli.reading import FileOptions, add_reading_options
 from velostudio.formats.options import metres
+from velostudio.survey.settings import Sampling
 
 if TYPE_CHECKING:
     from velostudio.survey.request import BuildRequest
@@ -24,10 +26,7 @@ def add_request_options(parser: argparse.ArgumentParser) -> None:
         "--well", type=Path, action="append", default=[], metavar="LAS", help="a well log; repeat for more"
     )
     parser.add_argument("--reference", type=Path, metavar="FILE", help="a known answer, used only for the error cube")
-    parser.add_argument("--model", type=Path, metavar="FILE", help="weights from `velostudio train`")
-    parser.add_argument("--members", type=int, default=50, help="default: 50")
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument("--skip-wells-outside", action="store_true", help="leave out a well that misses the volume")
+    add_options(parser, "the papers' options", Sampling)
     add_reading_options(parser)
 
 
@@ -48,5 +47,6 @@ def read_request(args: argparse.Namespace) -> tuple["BuildRequest", FileOptions]
         args.seed,
         args.model,
         args.skip_wells_outside,
+        options_from(args, Sampling),
     )
     return request, options

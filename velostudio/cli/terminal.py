@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from velostudio.engine.progress import Progress
 
 Outcome = TypeVar("Outcome")
+_LONG_RUN = 60
 
 
 def with_progress(work: "Generator[Progress, None, Outcome]") -> Outcome:
@@ -28,6 +29,8 @@ def with_progress(work: "Generator[Progress, None, Outcome]") -> Outcome:
     with progress.Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=4) as bars:
 
         def show(event: "Progress") -> None:
+            if event.estimate and event.estimate.seconds > _LONG_RUN:
+                console.print(f"{event.estimate}.", highlight=False, soft_wrap=True)
             if not bars.tasks or bars.tasks[-1].description != event.stage:
                 for task in bars.task_ids:
                     bars.update(task, completed=1)

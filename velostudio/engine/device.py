@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import platform
 
 import torch
@@ -19,6 +20,8 @@ def best_device() -> torch.device:
 
 def network_precision(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    if os.environ.get("VELOSTUDIO_FLOAT32"):
+        return torch.float32
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

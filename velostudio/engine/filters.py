@@ -64,3 +64,10 @@ def knot_matrix(size: int, spacing: float, offset: float = 0.0) -> Tensor:
     distance = torch.arange(size)[:, None] / spacing + 1 + offset - torch.arange(int(size / spacing) + 5)
     kernel = torch.exp(-(distance**2)) * (distance.abs() < 4)
     return kernel / kernel.norm(dim=1, keepdim=True)
+
+
+def fill_gaps(column: Tensor) -> Tensor:
+    """Replace each NaN by the nearest value."""
+    present = column.isfinite().nonzero()[:, 0]
+    rows = torch.arange(len(column), device=column.device)
+    return column[present[(rows[:, None] - present).abs().argmin(dim=1)]]

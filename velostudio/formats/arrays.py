@@ -14,6 +14,7 @@ from velostudio.formats.options import ReadOptions
 from velostudio.formats.units import z_unit
 from velostudio.survey.errors import AmbiguousInputError, InputError
 from velostudio.survey.grid import Domain, Grid
+from velostudio.survey.scratch import mapped, slabs, watched
 from velostudio.survey.units import FOOT
 from velostudio.survey.volume import Volume
 
@@ -54,12 +55,15 @@ def choose_key(available: Sequence[str], options: ReadOptions, wanted: Sequence[
     return available[0]
 
 
-def read_npy(path: Path, options: ReadOptions) -> Volume:
+def load_npy(path: Path) -> np.ndarray:
     try:
-        values = np.lib.format.open_memmap(path, "r")
+        return watched(np.lib.format.open_memmap(path, "r"))
     except _UNREADABLE as error:
         raise InputError(f"it is not a whole .npy array of numbers ({error})") from error
-    return volume_from_array(path.name, values, options)
+
+
+def read_npy(path: Path, options: ReadOptions) -> Volume:
+    return volume_from_array(path.name, load_npy(path), options)
 
 
 def load_archive(path: Path) -> dict[str, np.ndarray]:
@@ -107,7 +111,7 @@ def map_traces(path: Path, shape: Sequence[int], dtype: str, offset: int = 0) ->
     expected, found = math.prod(shape) * np.dtype(dtype).itemsize, path.stat().st_size - offset
     if expected != found:
         raise InputError(f"a shape of {' x '.join(map(str, shape))} needs {expected:,} bytes, but there are {found:,}")
-    return np.moveaxis(np.memmap(path, dtype, "r", offset, (*shape[1:], shape[0])), -1, 0)
+    return np.moveaxis(mapped(path, dtype, offset, (*shape[1:], shape[0])), -1, 0)
 
 
 def read_raw(path: Path, options: ReadOptions) -> Volume:
@@ -129,5 +133,8 @@ def write_raw(volume: Volume, path: Path, header: bytes = b"") -> Iterator[float
 
 def write_npy(volume: Volume, path: Path) -> Iterator[float]:
     with path.open("wb") as file:
-        np.save(file, np.ascontiguousarray(volume.read()))
-    yield 1.0
+        shape = volume.grid.shape
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
+        for slab in slabs(shape):
+            file.write(np.ascontiguousarray(volume.read(slab), "<f4").data)
+            yield slab.stop / shape[0]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from velostudio.formats import hdf5, horizons, logs, volumes
+from velostudio.formats import horizons, logs, results, volumes
 from velostudio.formats.files import naming, read_text
 from velostudio.formats.options import ReadOptions
 from velostudio.formats.tables import parse_table
@@ -23,7 +23,7 @@ def kind_of(path: Path, options: ReadOptions) -> Kind:
         if suffix in volumes.RAW or (options.shape and suffix not in volumes.READABLE):
             return "raw"
         if suffix in volumes.READABLE:
-            return "result" if suffix in volumes.HDF5 and hdf5.is_result(path) else "array"
+            return "result" if suffix in volumes.HDF5 and results.is_result(path) else "array"
         if suffix in (".las", PROJECT_SUFFIX):
             return "well" if suffix == ".las" else "project"
         return "horizon" if horizons.is_gridded(path) else _kind_of_table(path)
@@ -32,7 +32,7 @@ def kind_of(path: Path, options: ReadOptions) -> Kind:
 def _kind_of_table(path: Path) -> Kind:
     table = parse_table(read_text(path))
     count = len(table.numbers)
-    if table.find(*logs.SONIC) and table.find(*MEASURED_DEPTH):
+    if table.find(*logs.SONIC) and (table.find(*MEASURED_DEPTH) or (table.find(*TIMES) and table.find(*logs.DENSITY))):
         return "well"
     if table.find(*INCLINATION) or (count == 4 and not table.has_header):
         what, option = "a deviation survey", "deviation"

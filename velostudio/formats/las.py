@@ -47,7 +47,7 @@ def parse_las(text: str) -> LogFile:
     if len(curves) < 2 or curves[0].name != las.curves[0].mnemonic:
         raise InputError("its ~A section needs a numeric depth column and at least one log")
     header = {item.mnemonic.upper().split(":")[0]: item for section in (las.params, las.well) for item in section}
-    if not metres_per(curves[0].unit) and "STRT" in header:
+    if not metres_per(curves[0].unit) and curves[0].unit.lower() not in ("s", "ms") and "STRT" in header:
         curves[0] = curves[0]._replace(unit=header["STRT"].unit)
 
     def measure(*names: str) -> tuple[float, str] | None:
@@ -103,5 +103,10 @@ def write_las(well: Well, path: Path) -> None:
 
 
 def curves_of(well: Well) -> list[Curve]:
-    logs = [("DEPT", "m", well.md), ("VP", "m/s", well.vp), ("VS", "m/s", well.vs), ("RHOB", "kg/m3", well.rho)]
+    logs = [
+        ("DEPT", "m", well.md) if well.two_way_time is None else ("TWT", "ms", 1000 * well.two_way_time),
+        ("VP", "m/s", well.vp),
+        ("VS", "m/s", well.vs),
+        ("RHOB", "kg/m3", well.rho),
+    ]
     return [Curve(name, unit, values) for name, unit, values in logs if values is not None]

@@ -17,6 +17,7 @@ DENSITY = ("rhob", "rhoz", "den", "dens", "zden", "rho", "density")
 
 _VP_RANGE, _VS_RANGE, _DENSITY_RANGE = (250, 8500), (50, 5500), (900, 5000)
 _SPIKE_LENGTH, _SPIKE_FACTOR = 1.0, 1.35
+_SLOWEST_IN_FEET = 4500
 
 
 class Curve(NamedTuple):
@@ -32,6 +33,14 @@ def find_curve(curves: Sequence[Curve], names: Sequence[str]) -> Curve | None:
         if matches:
             return max(matches, key=lambda curve: np.count_nonzero(curve.values > 0))
     return None
+
+
+def evident_unit(curve: Curve) -> str:
+    """A P velocity with no unit, or with the "ms" of a column name, can be in only one if it is slow enough."""
+    if curve.unit.lower() not in ("", "ms") or "v" not in curve.name.lower():
+        return curve.unit
+    slow = np.quantile(curve.values[curve.values > 0], 0.05)
+    return "km/s" if slow < 10 else "m/s" if 250 < slow < _SLOWEST_IN_FEET else curve.unit
 
 
 def velocity(curve: Curve, md: Floats, shear: bool = False) -> Floats:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from velostudio.formats import arrays, hdf5, rsf, vtk
+from velostudio.formats import arrays, hdf5, results, rsf, vtk
 from velostudio.formats.files import atomic_write, naming
 from velostudio.formats.options import ReadOptions
 from velostudio.formats.segy.read import read_segy
@@ -26,6 +27,9 @@ def read_volume(
     with naming(path):
         if suffix in SEGY:
             return read_segy(path, options)
+        if suffix in HDF5 and results.is_result(path):
+            cube = options.key or "mean"
+            return replace(results.read_result(path).cube(cube), name=f"{path.name} ({cube})")
         if suffix in HDF5:
             return hdf5.read_hdf5(path, options, wanted)
         if suffix in ARCHIVES:

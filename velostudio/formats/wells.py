@@ -12,9 +12,19 @@ from velostudio.formats.las import LogFile, curves_of, parse_las, write_las
 from velostudio.formats.options import ReadOptions
 from velostudio.formats.tables import Table, parse_table
 from velostudio.formats.units import metres_per
-from velostudio.formats.well_tables import EASTING, MEASURED_DEPTH, NORTHING, with_checkshot, with_deviation, with_tops
+from velostudio.formats.well_tables import (
+    EASTING,
+    MEASURED_DEPTH,
+    NORTHING,
+    TIMES,
+    with_checkshot,
+    with_deviation,
+    with_tops,
+)
 from velostudio.survey.errors import AmbiguousInputError, InputError
 from velostudio.survey.well import Well
+
+_NOMINAL_VELOCITY = 2500
 
 
 def read_well(path: Path, options: ReadOptions) -> Well:
@@ -22,6 +32,8 @@ def read_well(path: Path, options: ReadOptions) -> Well:
         text = read_text(path)
         is_las = path.suffix.lower() == ".las" or re.search(r"(?m)^~[Aa]", text)
         source = parse_las(text) if is_las else _log_table(parse_table(text))
+        if source.curves[0].name.lower() in TIMES:
+            return _in_time(source, path.stem, options)
         length = metres_per(options.unit or source.curves[0].unit)
         if length is None:
             raise AmbiguousInputError(
@@ -37,14 +49,27 @@ def read_well(path: Path, options: ReadOptions) -> Well:
 
 
 def _log_table(table: Table) -> LogFile:
-    depth = table.measure(*MEASURED_DEPTH)
-    if depth is None:
-        raise InputError("a log table needs a header with a depth column (MD or DEPTH) and a sonic or velocity one")
+    index = table.find(*MEASURED_DEPTH, *TIMES)
+    depth = table.measure(*MEASURED_DEPTH, *TIMES)
+    if index is None or depth is None:
+        raise InputError(
+            "a log table needs a header with a depth column (MD or DEPTH) or a time one, and a sonic or velocity one"
+        )
     table.measure(*logs.SONIC)
     curves = [logs.Curve(c.name, c.unit, c.values) for c in table.columns if c.values is not None]
     place = [table.measure(*names) for names in (EASTING, NORTHING, ("kb", "ekb"))]
     x, y, kb = ((float(p[0][0]), p[1]) if p and np.isfinite(p[0][0]) else None for p in place)
-    return LogFile(None, [logs.Curve("depth", depth[1], depth[0]), *curves], x, y, kb)
+    return LogFile(None, [logs.Curve(index.name, depth[1], depth[0]), *curves], x, y, kb)
+
+
+def _in_time(source: LogFile, fallback_name: str, options: ReadOptions) -> Well:
+    name, unit, values = source.curves[0]
+    # No log is sampled as coarsely as a tenth of a second, or is over 20 s long.
+    in_seconds = unit.lower() in ("s", "sec") or (not unit and np.nanmax(values) < 20)
+    time = values * (1 if in_seconds else 1e-3) * (2 if name.lower() in ("owt", "onewaytime") else 1)
+    nominal = logs.Curve(name, "m", time * _NOMINAL_VELOCITY / 2)
+    well = _assemble(replace(source, curves=[nominal, *source.curves[1:]]), fallback_name, options, 1)
+    return replace(well, two_way_time=2 * well.md / _NOMINAL_VELOCITY)
 
 
 def _assemble(source: LogFile, fallback_name: str, options: ReadOptions, length: float) -> Well:
@@ -58,10 +83,13 @@ def _assemble(source: LogFile, fallback_name: str, options: ReadOptions, length:
         raise InputError(
             f"it has no sonic or velocity curve with data among {', '.join(c.name for c in curves)}; name one (--key)"
         )
-    vp = logs.velocity(sonic, md)
+    unit = logs.evident_unit(sonic)
+    vp = logs.velocity(sonic._replace(unit=unit), md)
     if np.isnan(vp).all():
         raise InputError(f"{sonic.name} holds no possible velocity when read as {sonic.unit}")
     shear, density = logs.find_curve(curves, logs.SHEAR), logs.find_curve(curves, logs.DENSITY)
+    if shear and unit != sonic.unit and shear.unit == sonic.unit:
+        shear = shear._replace(unit=unit)
 
     def metres(typed: float | None, stated: tuple[float, str] | None) -> float | None:
         if typed is not None:

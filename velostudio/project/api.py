@@ -9,6 +9,7 @@ import numpy as np
 
 from velostudio.engine.analysis.blind import BlindScore, blind_steps
 from velostudio.engine.analysis.depth_conversion import convert_domain, interval_velocity
+from velostudio.engine.analysis.elastic import chance_within, synthetic
 from velostudio.engine.analysis.horizon_depths import HorizonDepths, depth_steps
 from velostudio.engine.analysis.scores import exceedance, score
 from velostudio.engine.editing import operations, regions
@@ -18,33 +19,46 @@ from velostudio.formats.arrays import volume_from_array
 from velostudio.formats.options import ReadOptions
 from velostudio.formats.units import looks_like_velocity
 from velostudio.project import exporting, loading
+from velostudio.survey.elastic import ElasticEnsemble, InvertRequest, Stack
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.request import BuildRequest
+from velostudio.survey.resources import Resources
+from velostudio.survey.settings import Inversion, Sampling
 from velostudio.survey.volume import Volume
 from velostudio.survey.well import Well
 
 __all__ = [
     "BuildRequest",
+    "ElasticEnsemble",
     "Ensemble",
     "Grid",
     "Horizon",
     "InputError",
+    "Inversion",
+    "InvertRequest",
     "Progress",
+    "Resources",
+    "Sampling",
+    "Stack",
     "Volume",
     "Well",
     "blind",
     "build",
     "build_steps",
+    "chance_within",
     "convert_domain",
     "exceedance",
     "export",
     "from_array",
     "horizon_depths",
     "interval_velocity",
+    "invert",
+    "invert_steps",
     "operations",
+    "read_density",
     "read_horizon",
     "read_image",
     "read_result",
@@ -53,6 +67,7 @@ __all__ = [
     "regions",
     "save_result",
     "score",
+    "synthetic",
     "write_volume",
 ]
 
@@ -79,6 +94,11 @@ def read_image(path: File, **options: Any) -> Volume:
     return loading.read_image(Path(path), _options(options))
 
 
+def read_density(path: File, **options: Any) -> Volume:
+    """In kg/m3."""
+    return loading.read_density(Path(path), _options(options))
+
+
 def read_well(path: File, **options: Any) -> Well:
     return wells.read_well(Path(path), _options(options))
 
@@ -96,20 +116,34 @@ def from_array(values: Any, spacing: tuple[float, ...], name: str = "array") -> 
     return volume_from_array(name, np.asarray(values), _options({"spacing": spacing}))
 
 
-def build_steps(request: BuildRequest) -> Generator[Progress, None, Ensemble]:
+def build_steps(request: BuildRequest, resources: Resources | None = None) -> Generator[Progress, None, Ensemble]:
     """`build`, as a generator of progress. To cancel, stop iterating and keep the last `ensemble`."""
     yield Progress("Reading", 0)
     from velostudio.engine.building import job  # Brings in torch, which takes a second.
 
-    return (yield from job.build_steps(request))
+    return (yield from job.build_steps(request, resources))
 
 
-def build(request: BuildRequest) -> Ensemble:
-    return finish(build_steps(request))
+def build(request: BuildRequest, resources: Resources | None = None) -> Ensemble:
+    return finish(build_steps(request, resources))
 
 
-def blind(request: BuildRequest) -> list[BlindScore]:
-    return finish(blind_steps(request))
+def blind(request: BuildRequest, resources: Resources | None = None) -> list[BlindScore]:
+    return finish(blind_steps(request, resources))
+
+
+def invert_steps(
+    request: InvertRequest, resources: Resources | None = None
+) -> Generator[Progress, None, ElasticEnsemble]:
+    """`invert`, as a generator of progress."""
+    yield Progress("Reading", 0)
+    from velostudio.engine.elastic import job
+
+    return (yield from job.invert_steps(request, resources))
+
+
+def invert(request: InvertRequest, resources: Resources | None = None) -> ElasticEnsemble:
+    return finish(invert_steps(request, resources))
 
 
 def horizon_depths(horizon: Horizon, ensemble: Ensemble) -> HorizonDepths:

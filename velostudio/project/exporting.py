@@ -9,14 +9,16 @@ import numpy as np
 
 from velostudio.engine.analysis.depth_conversion import MOST_ROWS, convert_domain
 from velostudio.engine.progress import Progress, relay
-from velostudio.formats import hdf5
+from velostudio.formats import results
 from velostudio.formats.files import atomic_write
 from velostudio.formats.units import z_unit
 from velostudio.formats.volumes import write_volume
-from velostudio.survey.ensemble import Ensemble
-from velostudio.survey.errors import InputError
+from velostudio.survey.elastic import ElasticEnsemble
+from velostudio.survey.ensemble import QUANTITIES, Ensemble
+from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Domain
 from velostudio.survey.resampling import match_rows
+from velostudio.survey.scratch import LARGEST_IN_MEMORY, filled
 from velostudio.survey.volume import Volume
 
 Range = tuple[float, float]
@@ -39,8 +41,7 @@ def reshaped(volume: Volume, how: Reshaping, is_velocity: bool) -> Volume:
     if how.step is not None and how.step <= 0:
         raise InputError(f"the new sample interval must be positive, not {how.step:g}")
     grid = volume.grid
-    volume = _cropped(
-        volume,
+    volume = volume.cropped(
         slice(None),
         _within(grid.inlines, how.inlines, "inline"),
         _within(grid.crosslines, how.crosslines, "crossline"),
@@ -58,12 +59,17 @@ def reshaped(volume: Volume, how: Reshaping, is_velocity: bool) -> Volume:
             )
         target = replace(volume.grid, z_step=how.step * unit, rows=rows)
         harmonic = is_velocity and grid.domain == "depth"
-        volume = Volume(
-            volume.name,
-            target,
-            match_rows(volume.velocities() if is_velocity else volume.read(), grid, target, harmonic),
-        )
-    return _cropped(volume, _within(volume.grid.z / unit, how.z, "z"), slice(None), slice(None))
+        source = volume
+
+        def resampled(inlines: slice) -> np.ndarray | float:
+            part = source.cropped(np.s_[:], inlines, np.s_[:])
+            try:
+                return match_rows(part.velocities() if is_velocity else part.read(), grid, target, harmonic)
+            except OutsideError:
+                return np.nan
+
+        volume = Volume(volume.name, target, filled(target.shape, resampled, axis=1))
+    return volume.cropped(_within(volume.grid.z / unit, how.z, "z"), slice(None), slice(None))
 
 
 def _within(axis: np.ndarray, limits: Range | None, name: str) -> slice:
@@ -73,15 +79,6 @@ def _within(axis: np.ndarray, limits: Range | None, name: str) -> slice:
     if len(inside) == 0:
         raise InputError(f"{name} {limits[0]:g} to {limits[1]:g} is outside the volume's {axis[0]:g} to {axis[-1]:g}")
     return slice(int(inside[0]), int(inside[-1]) + 1)
-
-
-def _cropped(volume: Volume, rows: slice, inlines: slice, crosslines: slice) -> Volume:
-    grid = volume.grid.cropped(rows, inlines, crosslines)
-    return (
-        volume
-        if grid.shape == volume.grid.shape
-        else Volume(volume.name, grid, volume.read((rows, inlines, crosslines)))
-    )
 
 
 def export_volume(
@@ -106,13 +103,17 @@ def export_volume(
 def export_cube(ensemble: Ensemble, cube: str, path: Path, how: Reshaping) -> Generator[Progress, None, Path]:
     """A spread is converted to time through the mean, and a velocity through itself."""
     yield Progress("Exporting", 0)
-    volume = ensemble.cube(cube)
-    is_velocity = volume.name not in ("std", "error")
+    part, cube = ensemble.select(cube)
+    volume, (title, unit) = part.cube(cube), QUANTITIES[part.quantity]
+    is_velocity = volume.name not in ("std", "error") and part.quantity == "vp"
     if how.velocity is None and not is_velocity:
         how = replace(how, velocity=ensemble.cube("mean"))
+    quantity = f"{'interval velocity' if part.quantity == 'vp' else title}{unit and f' in {unit}'}".replace(
+        "³", "3"
+    ).replace("·", " ")
     request = {**ensemble.request, "members": len(ensemble)}
     provenance = [
-        f"QUANTITY: INTERVAL VELOCITY IN M/S. CUBE: {volume.name.upper()} OF AN ENSEMBLE",
+        f"QUANTITY: {quantity.upper()}. CUBE: {volume.name.upper()} OF AN ENSEMBLE",
         *(
             f"{key.upper()}: {', '.join(value) if isinstance(value, list) else value}"
             for key, value in request.items()
@@ -123,10 +124,11 @@ def export_cube(ensemble: Ensemble, cube: str, path: Path, how: Reshaping) -> Ge
 
 
 def result_bytes(cells: int, members: int) -> int:
-    return 4 * cells * (members + 5)
+    return cells * (20 + members * (2 if cells > LARGEST_IN_MEMORY else 4))
 
 
 def save_result(ensemble: Ensemble, path: Path) -> Generator[Progress, None, Path]:
-    with atomic_write(path, result_bytes(int(np.prod(ensemble.grid.shape)), len(ensemble))) as partial:
-        yield from relay(hdf5.write_result(ensemble, partial), lambda share: Progress("Saving", share))
+    size = result_bytes(int(np.prod(ensemble.grid.shape)), len(ensemble))
+    with atomic_write(path, size * (3 if isinstance(ensemble, ElasticEnsemble) else 1)) as partial:
+        yield from relay(results.write_result(ensemble, partial), lambda share: Progress("Saving", share))
     return path

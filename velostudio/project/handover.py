@@ -20,6 +20,7 @@ from velostudio.project.exporting import Reshaping, export_cube
 from velostudio.project.report import Table, report_html
 from velostudio.project.scenarios import file_stem
 from velostudio.project.state import State
+from velostudio.survey.elastic import ElasticEnsemble
 from velostudio.survey.ensemble import PERCENTILES, Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.horizon import Horizon
@@ -31,7 +32,9 @@ def score_table(state: State) -> Table:
     rows: Table = [["Scenario", "Members", "Mean std (m/s)", "MAE (m/s)", "SSIM", "In P10–P90", "State"]]
     for scenario in state.scenarios:
         if (ensemble := state.result(scenario)) is not None:
-            scores = score(ensemble, state.volume(scenario.roles.get("reference")))
+            scores = score(
+                ensemble, state.volume(scenario.roles.get("reference")) if ensemble.grid.domain == "depth" else None
+            )
             ssim = None if scores.ssim is None else f"{scores.ssim:.3f}"
             cover = None if scores.cover80 is None else f"{scores.cover80:.0%}"
             age = "Stale" if state.is_stale(scenario) else "Current"
@@ -73,6 +76,8 @@ def write_handover(state: State, folder: Path) -> Generator[Progress, None, Path
     ensemble = state.result(state.scenario)
     if ensemble is None:
         raise InputError("Run the scenario first: there is no result to hand over.")
+    if isinstance(ensemble, ElasticEnsemble):
+        raise InputError("The hand-over is of velocity models. Export writes an inversion's cubes.")
     if folder.exists():
         raise InputError(f"{folder}: it exists already; choose a new folder")
     check_writable(folder)

@@ -57,7 +57,11 @@ def read_for_import(path: Path, options: ReadOptions) -> Reading:
             )
         case Well() as well:
             missing = [
-                *(["Enter the kelly bushing's elevation; it is never taken as zero."] if well.kb is None else []),
+                *(
+                    ["Enter the kelly bushing's elevation; it is never taken as zero."]
+                    if well.kb is None and well.two_way_time is None
+                    else []
+                ),
                 *(
                     []
                     if well.head or well.lines
@@ -70,7 +74,7 @@ def read_for_import(path: Path, options: ReadOptions) -> Reading:
                 if value is not None
             }
             parts = [
-                f"{well.name}: {well.md[0]:.0f} to {well.md[-1]:.0f} m",
+                f"{well.name}: {well.extent}",
                 "deviated" if well.trajectory else "vertical",
             ]
             parts += [f"{len(well.checkshot.md)} checkshots"] if well.checkshot else []

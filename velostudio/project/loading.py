@@ -1,9 +1,12 @@
 """Read files as what they are for."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from velostudio.engine.analysis.depth_conversion import interval_velocity
-from velostudio.formats import hdf5
+from velostudio.formats import results
 from velostudio.formats.arrays import IMAGE_KEYS, VELOCITY_KEYS
 from velostudio.formats.files import naming
 from velostudio.formats.options import ReadOptions
@@ -31,6 +34,16 @@ def read_image(path: Path, options: ReadOptions) -> Volume:
     return read_volume(path, options, IMAGE_KEYS)
 
 
+def read_density(path: Path, options: ReadOptions) -> Volume:
+    """In kg/m3. No rock is near enough to both 2 and 2000 for the unit to be in doubt."""
+    return as_density(read_volume(path, options, ("rho", "density", "values")))
+
+
+def as_density(volume: Volume) -> Volume:
+    values = replace(volume, scale=1).sample()
+    return replace(volume, scale=1000 if values.size and np.median(values) < 50 else 1)
+
+
 def read_for_conversion(path: Path, options: ReadOptions, needs_meaning: bool) -> tuple[Volume, bool]:
     """The volume, and whether it is velocities. A mere change of format leaves the values as they are."""
     volume = read_volume(path, options)
@@ -42,4 +55,4 @@ def read_for_conversion(path: Path, options: ReadOptions, needs_meaning: bool) -
 
 def read_result(path: Path) -> Ensemble:
     with naming(path):
-        return hdf5.read_result(path)
+        return results.read_result(path)

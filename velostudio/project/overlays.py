@@ -65,7 +65,7 @@ def well_problem(well: Well, grid: Grid) -> str:
     """Why all or part of the log cannot be used on `grid`; empty if it all can."""
     try:
         if grid.domain != "depth":
-            well.path([0], grid)
+            well.path([0], grid) if well.two_way_time is None else well.head_on(grid)
             return ""
         outside = 1 - well.upscaled(grid).share_inside
     except InputError as error:

@@ -1,17 +1,15 @@
 """Families of scenarios, and a scenario as a command."""
 
-import shlex
+import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from velostudio.engine.progress import finish
-from velostudio.formats.volumes import write_volume
-from velostudio.formats.wells import write_well
-from velostudio.project.items import Item
 from velostudio.project.state import Scenario, State
 from velostudio.survey.errors import InputError
+from velostudio.survey.settings import METHODS, METHODS_OF_OPTION
+
+_QUICK_TRACES = 64
 
 
 def _with_scenarios(state: State, scenarios: list[Scenario]) -> tuple[State, list[str]]:
@@ -42,39 +40,53 @@ def prior_depth_sweep(state: State, first: float, last: float, count: int) -> tu
     )
 
 
+def every_method(state: State) -> tuple[State, list[str]]:
+    base = state.scenario
+    common = {name: value for name, value in base.options.items() if name not in ("method", *METHODS_OF_OPTION)}
+    stem = base.name.partition(": ")[0]
+    return _with_scenarios(
+        state, [replace(base, name=f"{stem}: {m}", options={**common, "method": m}) for m in METHODS[:5]]
+    )
+
+
+def quick_look(state: State, inline: int, crossline: int) -> tuple[State, list[str]]:
+    """A few members of the traces around one."""
+    base, grid = state.scenario, state.grid
+    if grid is None:
+        raise InputError("Open a volume first.")
+    crop = []
+    for middle, size in zip((inline, crossline), grid.live.shape, strict=True):
+        width = min(size, _QUICK_TRACES * (4 if grid.is_line else 1))
+        crop += [first := min(max(middle - width // 2, 0), size - width), first + width]
+    name = f"{base.name.removesuffix(': quick look')}: quick look"
+    state, names = _with_scenarios(state, [replace(base, name=name, crop=crop, members=min(base.members, 10))])
+    return replace(state, current=[scenario.name for scenario in state.scenarios].index(name)), names
+
+
+def with_stacks(
+    state: State, angles: dict[str, float], wavelets: dict[str, list[float]], roles: dict[str, str]
+) -> State:
+    """The current inversion with these inputs. A scenario that builds velocities is left as it is, beside a new one."""
+    if not state.scenario.stacks:
+        prior = state.volume(state.scenario.roles.get("prior"))
+        if state.scenario.result or (prior and prior.grid.domain == "depth"):
+            state = state.duplicated(state.unused_name("Inversion"))
+        state = state.configured(options={}, model=None, crop=None, prior_depth=None, prior_horizon=None)
+    state = state.configured(stacks=angles, wavelets=wavelets, roles=roles)
+    state.inversion(state.scenario)
+    return state
+
+
+def guessed_angle(name: str) -> float | None:
+    """From a name such as "near", "stack 18" or "10-25deg"."""
+    if numbers := re.search(
+        r"(?<![\d.])([0-5]?\d(?:\.\d)?)(?:(?:-|to|_)([0-5]?\d))?(?!\d)(?= ?(?:deg|°|\.[a-z]|$))", name.lower()
+    ):
+        return (float(numbers[1]) + float(numbers[2] or numbers[1])) / 2
+    return next(
+        (angle for word, angle in {"near": 10.0, "mid": 20.0, "far": 30.0}.items() if word in name.lower()), None
+    )
+
+
 def file_stem(name: str) -> str:
     return "".join(character if character.isalnum() or character == "-" else "_" for character in name)[:80]
-
-
-def as_command(state: State, scenario: Scenario, folder: Path) -> str:
-    """The `velostudio build` that gives the same members. Inputs that have no file are written into `folder`."""
-    request = state.request(scenario)
-    words = ["velostudio", "build"]
-    settings: dict[Path, dict[str, str]] = {}
-
-    def own_file(item: Item, suffix: str) -> Path:
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder / f"{file_stem(item.name)}-{item.id[:4]}{suffix}"
-
-    for role, volume in request.volumes().items():
-        item = state.item(scenario.roles[role])
-        texts = item.source.options.texts() if item.source else {}
-        # One file can take only one set of options, so a second array from it needs a file of its own.
-        if item.source and volume is item.data and settings.setdefault(item.source.path, texts) == texts:
-            path = item.source.path
-        else:
-            finish(write_volume(volume, path := own_file(item, f"-{role}.h5")))
-        words += [f"--{role}", str(path)]
-    for item, well in zip(map(state.item, scenario.wells), request.wells, strict=True):
-        if item.source:
-            settings[path := item.source.path] = item.source.options.texts()
-        else:
-            write_well(well, path := own_file(item, ".las"))
-            settings[path] = {"error": repr(well.error)} if well.error else {}
-        words += ["--well", str(path)]
-    for path, texts in settings.items():
-        words += [word for name, text in texts.items() for word in ("--for", str(path), f"{name}={text}")]
-    words += [f"--prior-depth={request.prior_depth!r}", f"--members={request.members}", f"--seed={request.seed}"]
-    return shlex.join(
-        [*words, *["--skip-wells-outside"] * bool(request.wells), "-o", f"./{file_stem(scenario.name)}.h5"]
-    )

@@ -1,22 +1,28 @@
 """Everything that a study holds, as one immutable value. Undo is keeping the earlier ones."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from velostudio.engine.editing.operations import locked_above
 from velostudio.project.items import Item, Pick
+from velostudio.survey.elastic import InvertRequest, Stack
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.request import BuildRequest
+from velostudio.survey.settings import Inversion, Sampling
 from velostudio.survey.volume import Volume
 from velostudio.survey.well import SMOOTH_LOG_ERROR, Well
 
 Data = TypeVar("Data")
 ROLES = {"prior": "Prior", "image": "Image", "background": "Migration velocity", "reference": "Reference"}
+ELASTIC_ROLES = {"initial_vp": "Initial Vp", "initial_vs": "Initial Vs", "initial_rho": "Initial density"}
 _ROLE_HINTS = {
     "prior": "prior|shallow",
     "background": "backg|mig|smooth|start|tomo|init",
@@ -38,6 +44,15 @@ class Scenario:
     members: int = 50
     seed: int = 0
     result: str | None = None
+    model: str | None = None
+    """The path of the weights, if not the shipped ones."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Those of `Sampling`, or with stacks those of `Inversion`."""
+    stacks: Mapping[str, float] = field(default_factory=dict)
+    """Angles by item. With any, the scenario is an inversion."""
+    wavelets: Mapping[str, list[float]] = field(default_factory=dict)
+    crop: list[int] | None = None
+    """For a quick look: the first and the end index of its inlines, then of its crosslines."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +80,8 @@ class State:
     @property
     def grid(self) -> Grid | None:
         """The traces that the current scenario's result will have."""
-        volume = self.volume(self.scenario.roles.get("image")) or self.volume(self.scenario.roles.get("prior"))
+        roles = self.scenario.roles
+        volume = self.volume(next(iter(self.scenario.stacks), None) or roles.get("image") or roles.get("prior"))
         return volume.grid if volume else None
 
     @property
@@ -90,8 +106,43 @@ class State:
             raise InputError("A well needs a velocity volume to take its log from. Open one first.")
         return chosen
 
+    def _cropped(self, scenario: Scenario, keys: Iterable[str | None]) -> list[Any]:
+        """The first that is there gives the grid, and those with other traces are matched to it by position."""
+        volumes = [self.volume(key) for key in keys]
+        if scenario.crop is None:
+            return volumes
+        traces, box = (
+            next((v.grid.live.shape for v in volumes if v), None),
+            (slice(*scenario.crop[:2]), slice(*scenario.crop[2:])),
+        )
+        if traces and (box[0].stop > traces[0] or box[1].stop > traces[1]):
+            raise InputError("This quick look was cut from another survey. Remove it, and take a new one.")
+        return [v.cropped(slice(None), *box) if v and v.grid.live.shape == traces else v for v in volumes]
+
+    def inversion(self, scenario: Scenario) -> InvertRequest:
+        volumes = self._cropped(scenario, [*scenario.stacks, *map(scenario.roles.get, ELASTIC_ROLES)])
+        wavelets = {key: np.array(wavelet) for key, wavelet in scenario.wavelets.items()}
+        return InvertRequest(
+            [
+                Stack(angle, v, wavelets.get(key))
+                for (key, angle), v in zip(scenario.stacks.items(), volumes, strict=False)
+            ],
+            [volume for volume in volumes[-3:] if volume],
+            [well for key in scenario.wells if isinstance(well := self.item(key).data, Well)],
+            None,
+            scenario.members,
+            scenario.seed,
+            Path(scenario.model) if scenario.model else None,
+            Inversion(**scenario.options),
+            skip_wells_outside=True,
+        )
+
     def request(self, scenario: Scenario) -> BuildRequest:
-        prior, image, background, reference = (self.volume(scenario.roles.get(role)) for role in ROLES)
+        if scenario.stacks:
+            raise InputError("This is for velocity models, and the scenario is an inversion.")
+        image, prior, background, reference = self._cropped(
+            scenario, map(scenario.roles.get, ("image", "prior", "background", "reference"))
+        )
         if prior is None or scenario.prior_depth is None:
             raise InputError("Give a velocity volume in depth the role Prior first.")
         if scenario.prior_horizon and isinstance(horizon := self.item(scenario.prior_horizon).data, Horizon):
@@ -107,7 +158,9 @@ class State:
             reference,
             scenario.members,
             scenario.seed,
+            Path(scenario.model) if scenario.model else None,
             skip_wells_outside=True,
+            sampling=Sampling(**scenario.options),
         )
 
     def signature(self, scenario: Scenario) -> str:
@@ -117,7 +170,12 @@ class State:
         roles = [(role, contents(self.item(item_id))) for role, item_id in sorted(scenario.roles.items())]
         wells = sorted(contents(self.item(item_id)) for item_id in scenario.wells)
         horizon = scenario.prior_horizon and contents(self.item(scenario.prior_horizon))
-        return repr((roles, wells, horizon, scenario.prior_depth, scenario.members, scenario.seed))
+        stacks = [
+            (contents(self.item(key)), angle, scenario.wavelets.get(key)) for key, angle in scenario.stacks.items()
+        ]
+        # Only those that are set, since the signatures in a version 1 project have none of them.
+        others = [part for part in (scenario.model, sorted(scenario.options.items()), stacks, scenario.crop) if part]
+        return repr((roles, wells, horizon, scenario.prior_depth, scenario.members, scenario.seed, *others))
 
     def is_stale(self, scenario: Scenario) -> bool:
         return scenario.result is not None and self.item(scenario.result).built_from not in (
@@ -163,7 +221,7 @@ class State:
             return state.configured(wells=(*self.scenario.wells, item.id))
         if isinstance(item.data, Ensemble):
             return state.configured(result=item.id)
-        if not isinstance(item.data, Volume):
+        if not isinstance(item.data, Volume) or self.scenario.stacks:
             return state
         hinted = [
             role for role, hint in _ROLE_HINTS.items() if item.is_velocity and re.search(hint, item.name.lower())
@@ -186,10 +244,12 @@ class State:
         gone = {item_id, *(item.id for item, pick in self.of_type(Pick) if pick.log_from == item_id)}
         scenarios = [
             replace(
-                scenario,
+                # Without its last stack it is no inversion, and an inversion's settings go.
+                replace(scenario, options={}, model=None) if set(scenario.stacks) == {item_id} else scenario,
                 roles={role: held for role, held in scenario.roles.items() if held not in gone},
                 wells=tuple(well for well in scenario.wells if well not in gone),
                 prior_horizon=None if scenario.prior_horizon in gone else scenario.prior_horizon,
+                stacks={key: angle for key, angle in scenario.stacks.items() if key not in gone},
                 result=None if scenario.result in gone else scenario.result,
             )
             for scenario in self.scenarios

@@ -9,6 +9,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from velostudio.engine.progress import Progress, relay
 from velostudio.formats import hdf5
 from velostudio.formats.files import atomic_write, check_writable, naming
@@ -23,8 +25,10 @@ from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.volume import Volume
+from velostudio.survey.well import Well
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_CURVES = ("md", "vp", "vs", "rho", "two_way_time")
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,11 @@ def save_project(project: Project, path: Path) -> Generator[Progress, None, Path
             record |= {"options": texts, "files": {name: _reference(file, path.parent) for name, file in files.items()}}
         elif isinstance(item.data, Pick):
             record["pick"] = asdict(item.data)
+        elif isinstance(item.data, Well):
+            record["well"] = {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(item.data).items()}
         else:
             stored = data_folder(path) / f"{item.id}-{item.fingerprint:08x}.h5"
-            record[type(item.data).__name__.lower()] = stored.name
+            record["ensemble" if isinstance(item.data, Ensemble) else type(item.data).__name__.lower()] = stored.name
             if not stored.exists():
                 yield from _store(item, stored)
         records.append(record)
@@ -130,6 +136,11 @@ def open_project(path: Path, found: Mapping[Path, Path] | None = None) -> Genera
             return replace(read_items(file, options)[0], source=Source(file, options))
         if "pick" in record:
             return Item("", Pick(**record["pick"]))
+        if "well" in record:
+            well = record["well"] | {k: np.array(v) for k in _CURVES if (v := record["well"][k]) is not None}
+            return Item(
+                "", Well(**well | {"head": well["head"] and tuple(well["head"]), "notes": tuple(well["notes"])})
+            )
         name = record.get("ensemble") or record.get("horizon") or record["volume"]
         file = locate([f"{data_folder(path).name}/{name}", f"{document['data_folder']}/{name}"])
         if "horizon" in record:

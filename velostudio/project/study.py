@@ -10,6 +10,7 @@ from psygnal import Signal
 
 from velostudio.project.items import Item, Pick, Source
 from velostudio.project.state import State
+from velostudio.survey.elastic import ElasticEnsemble
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.grid import Grid
 from velostudio.survey.volume import Volume
@@ -177,6 +178,14 @@ class Study:
 
     @property
     def ensemble(self) -> Ensemble | None:
+        """The quantity on show of `whole_result`."""
+        return self.on_show(self.whole_result)
+
+    @property
+    def whole_result(self) -> Ensemble | None:
         """The current scenario's: the run in progress, or else its result."""
         running = self.preview is not None and self._previewed == self.state.scenario.name
         return self.preview if running else self.state.result(self.state.scenario)
+
+    def on_show(self, result: Ensemble | None) -> Ensemble | None:
+        return result.quantities[self.view.get("quantity", "vp")] if isinstance(result, ElasticEnsemble) else result

@@ -1,5 +1,6 @@
 """Equally likely velocity models, and the cubes that summarise them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -9,9 +10,17 @@ import numpy as np
 
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
+from velostudio.survey.scratch import slabs
 from velostudio.survey.volume import Cube, Samples, Volume
 
 PERCENTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
+QUANTITIES = {
+    "vp": ("Vp", "m/s"),
+    "vs": ("Vs", "m/s"),
+    "rho": ("Density", "kg/m³"),
+    "impedance": ("P impedance", "m/s·g/cm³"),
+    "vpvs": ("Vp/Vs", ""),
+}
 _SLAB_VALUES = 32_000_000
 
 
@@ -32,9 +41,15 @@ class Ensemble:
     request: dict[str, Any] = field(default_factory=dict)
     """The inputs and settings behind it."""
     notes: tuple[str, ...] = ()
+    quantity: str = "vp"
+    """One of `QUANTITIES`."""
 
     def __len__(self) -> int:
         return self.members.shape[0]
+
+    def whole_member(self, number: int) -> Cube:
+        """As a run stores it."""
+        return member_of(self.members, number)
 
     @property
     def known_rows(self) -> int:
@@ -44,6 +59,10 @@ class Ensemble:
     def cube_names(self) -> list[str]:
         return ["mean", "std", *(["error"] if self.error is not None else []), *PERCENTILES, "guide", "start"]
 
+    def select(self, name: str) -> tuple["Ensemble", str]:
+        """The ensemble that holds a cube, and the cube's name in it."""
+        return self, name
+
     def cube(self, name: str) -> Volume:
         """One of `cube_names`, or `member:N` with N counted from 0. P10 is the slow side."""
         name = name.lower()
@@ -51,7 +70,7 @@ class Ensemble:
         if kind == "member":
             if not number.isdecimal() or int(number) >= len(self):
                 raise InputError(f"there is no {name}; the members are numbered 0 to {len(self) - 1}")
-            return Volume(name, self.grid, self.members[int(number)])
+            return Volume(name, self.grid, member_of(self.members, int(number)))
         if name == "error" and self.error is None:
             raise InputError("there is no error cube, because the run had no reference")
         if name not in self.cube_names:
@@ -65,7 +84,11 @@ class Ensemble:
         """Below the known rows, against the reference."""
         if self.error is None:
             return None
-        return float(np.nanmean(self.error[self.known_rows :]))
+        total = count = 0.0
+        for slab in slabs(self.grid.shape):
+            errors = self.error[max(slab.start, self.known_rows) : slab.stop]
+            total, count = total + float(np.nansum(errors)), count + np.isfinite(errors).sum()
+        return float(total / count) if count else None
 
 
 @dataclass(frozen=True)
@@ -81,10 +104,41 @@ class Reduction:
         return self.members.shape[1:]
 
     def __getitem__(self, key: Any) -> Samples:
-        part = self.members[:, *np.index_exp[key]]
-        if part.size <= _SLAB_VALUES or part.ndim < 3:
-            return self.reduce(np.moveaxis(part, 0, -1).copy())
-        return np.stack([self.reduce(np.moveaxis(part[:, row], 0, -1).copy()) for row in range(part.shape[1])])
+        rows, *others = np.index_exp[key]
+        shape = np.broadcast_to(0, self.shape)[key].shape
+        if math.prod(shape) * self.members.shape[0] <= _SLAB_VALUES or not isinstance(rows, slice):
+            return self.reduce(np.moveaxis(self.members[:, rows, *others], 0, -1).copy())
+        return np.stack([self[row, *others] for row in range(self.shape[0])[rows]])
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Values rounded to whole numbers in two bytes, with 0 for NaN."""
+
+    raw: np.ndarray
+
+    @staticmethod
+    def pack(values: Samples) -> np.ndarray:
+        return np.rint(np.fmax(values, 0)).astype(np.uint16)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.raw.shape
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Samples:
+        return self[:]
+
+    def __getitem__(self, key: Any) -> Samples:
+        raw = self.raw[key]
+        return np.where(raw == 0, np.float32(np.nan), raw)
+
+
+def member_of(members: Cube, *index: int | slice) -> Cube:
+    """A view, which reads nothing yet."""
+    return Packed(members.raw[index]) if isinstance(members, Packed) else members[index]
 
 
 def quantile(values: Samples, share: float) -> Samples:

@@ -1,15 +1,24 @@
 """What the window, the command line and Python all ask of the engine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from velostudio.survey.errors import InputError
+from velostudio.survey.options import chosen
+from velostudio.survey.settings import Sampling
 from velostudio.survey.volume import Volume
 from velostudio.survey.well import Well
 
 MOST_MEMBERS = 10_000
+
+
+def check_ensemble(members: int, seed: int) -> None:
+    if not 1 <= members <= MOST_MEMBERS:
+        raise InputError(f"the number of members must be from 1 to {MOST_MEMBERS:,}, not {members}")
+    if seed < 0:
+        raise InputError(f"the seed must be 0 or more, not {seed}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +35,13 @@ class BuildRequest:
     members: int = 50
     seed: int = 0
     model: Path | None = None
-    """Weights from `velostudio train`; None for the shipped ones."""
+    """Weights from `velostudio train`, or a published checkpoint; None for the shipped ones."""
     skip_wells_outside: bool = False
     """Leave out, with a note, a well whose log misses the volume, where it would otherwise be an error."""
+    sampling: Sampling = field(default_factory=Sampling)
 
     def __post_init__(self) -> None:
-        if not 1 <= self.members <= MOST_MEMBERS:
-            raise InputError(f"the number of members must be from 1 to {MOST_MEMBERS:,}, not {self.members}")
-        if self.seed < 0:
-            raise InputError(f"the seed must be 0 or more, not {self.seed}")
+        check_ensemble(self.members, self.seed)
 
     def volumes(self) -> dict[str, Volume]:
         """By role, with the one that gives the result its grid first."""
@@ -50,4 +57,5 @@ class BuildRequest:
             "members": int(self.members),
             "seed": int(self.seed),
             "model": Path(self.model).name if self.model else "shipped",
+            **chosen(self.sampling),
         }

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from velostudio.survey.errors import InputError
+from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Floats, Grid
 from velostudio.survey.volume import Samples, Volume
 
@@ -74,7 +74,7 @@ def match_traces(values: Samples, source: Grid, target: Grid, name: str) -> Samp
         weight_sum += weight
     covered = weight_sum >= 0.5
     if not covered.any():
-        raise InputError(
+        raise OutsideError(
             f"{name}: it does not overlap the other volume; check that they use the same coordinate system"
         )
     total /= np.where(covered, weight_sum, np.nan)
@@ -84,6 +84,24 @@ def match_traces(values: Samples, source: Grid, target: Grid, name: str) -> Samp
 def velocities_on(volume: Volume, grid: Grid, outside: float | None = None) -> Samples:
     traces = match_traces(volume.velocities(), volume.grid, grid, volume.name)
     return match_rows(traces, volume.grid, grid, harmonic=True, outside=outside)
+
+
+def covering(volume: Volume, grid: Grid, inlines: slice, crosslines: slice) -> tuple[Grid, Volume]:
+    """Those traces of `grid`, and as little of `volume` as will give its values there."""
+    part, source = grid.cropped(np.s_[:], inlines, crosslines), volume.grid
+    located = source.located and grid.located
+    if part.shape == grid.shape:
+        return grid, volume
+    if source.live.shape == grid.live.shape:
+        same = volume.cropped(np.s_[:], inlines, crosslines)
+        if not located or np.hypot(same.grid.x - part.x, same.grid.y - part.y).max() < 0.02 * min(source.bins):
+            return part, same
+    if not located:
+        return part, volume
+    box = []
+    for index, size in zip(source.locate(part.x, part.y)[:2], source.live.shape, strict=True):
+        box.append(slice(int(np.clip(index.min() - 2, 0, max(size - 3, 0))), int(np.clip(index.max() + 3, 3, None))))
+    return part, volume.cropped(np.s_[:], *box)
 
 
 def _bracket(index: Floats, size: int) -> list[tuple[NDArray[np.int64], Floats]]:

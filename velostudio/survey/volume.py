@@ -1,13 +1,14 @@
 """A cube of values on a grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from velostudio.survey.errors import InputError
+from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Grid
+from velostudio.survey.scratch import let_go_of_pages
 
 Samples = NDArray[np.float32]
 SLOWEST, FASTEST = 100.0, 10_000.0
@@ -21,6 +22,30 @@ class Cube(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
     def __getitem__(self, key: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A box within a cube."""
+
+    whole: Cube
+    box: tuple[slice, ...]
+
+    @property
+    def _spans(self) -> list[range]:
+        return [range(size)[part] for size, part in zip(self.whole.shape, self.box, strict=True)]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self._spans))
+
+    def __getitem__(self, key: Any) -> Any:
+        parts = (*np.index_exp[key], *[slice(None)] * 3)
+        chosen = [
+            span[part] if isinstance(part, slice) else np.asarray(span)[part]
+            for span, part in zip(self._spans, parts, strict=False)
+        ]
+        return self.whole[tuple(slice(c.start, c.stop, c.step) if isinstance(c, range) else c for c in chosen)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +70,18 @@ class Volume:
 
     def read(self, key: Any = np.s_[:]) -> Samples:
         """A part of the volume, or all of it. Do not write to it: it may be the volume's own memory."""
+        let_go_of_pages()
         values = np.asarray(self.values[key], dtype=np.float32)
         return values if self.scale == 1 else values * np.float32(self.scale)
+
+    def cropped(self, rows: slice, inlines: slice, crosslines: slice) -> "Volume":
+        """A view, which reads nothing yet."""
+        grid, key = self.grid.cropped(rows, inlines, crosslines), (rows, inlines, crosslines)
+        if grid.shape == self.grid.shape:
+            return self
+        return replace(
+            self, grid=grid, values=Part(self.values, key), locks=None if self.locks is None else Part(self.locks, key)
+        )
 
     def sample(self, traces: int = 2500) -> Samples:
         """The finite values of about this many evenly spread traces."""
@@ -75,7 +110,7 @@ class Volume:
             return values
         dead = ((values == 0) | np.isnan(values)).all(axis=0)
         if dead.all():
-            raise InputError(f"{self.name}: every velocity is zero or NaN")
+            raise OutsideError(f"{self.name}: every velocity is zero or NaN")
         bad = ~valid & ~dead
         if bad.any():
             row, inline, crossline = np.unravel_index(bad.argmax(), bad.shape)

@@ -57,6 +57,8 @@ class Well:
     tops: dict[str, float] = field(default_factory=dict)
     """Measured depth by name."""
     notes: tuple[str, ...] = ()
+    two_way_time: Floats | None = None
+    """In seconds, for a log that came in time. Its `md` is then only nominal."""
 
     @classmethod
     def through(cls, volume: Volume, x: float, y: float, name: str, error: float = 0.0) -> "Well":
@@ -68,6 +70,12 @@ class Well:
         if outside > _reach(grid) or not (vp > 0).any():
             raise InputError(f"{name}: {volume.name} has no velocities there")
         return cls(name, grid.z, np.where(vp > 0, vp, np.nan), (x, y), grid.datum, error)
+
+    @property
+    def extent(self) -> str:
+        if self.two_way_time is None:
+            return f"{self.md[0]:.0f} to {self.md[-1]:.0f} m"
+        return f"{1000 * self.two_way_time[0]:.0f} to {1000 * self.two_way_time[-1]:.0f} ms"
 
     def head_on(self, grid: Grid) -> tuple[float, float]:
         head = grid.position_of(*self.lines) if self.lines else self.head
@@ -82,6 +90,8 @@ class Well:
     def path(self, md: ArrayLike, grid: Grid) -> tuple[Floats, Floats, Floats]:
         """Easting, northing and depth below the grid's datum."""
         head = self.head_on(grid)
+        if self.two_way_time is not None:
+            raise InputError(f"{self.name}: its log is in time, and this needs one in depth")
         if self.kb is None:
             raise InputError(f"{self.name}: the well has no kelly bushing elevation (EKB); give its kb")
         east, north, tvd = (self.trajectory or Trajectory.vertical()).at(np.asarray(md, dtype=np.float64))

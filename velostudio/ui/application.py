@@ -16,7 +16,7 @@ from velostudio.formats.options import ReadOptions
 from velostudio.survey.errors import InputError
 
 
-def run_application(files: Sequence[tuple[Path, ReadOptions]], demo: bool, screenshot: Path | None) -> int:
+def run_application(files: Sequence[tuple[Path, ReadOptions]], demo: str | None, screenshot: Path | None) -> int:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise InputError("there is no display to open the window on; run it on a desktop, or under xvfb-run")
     for path, _ in files:
@@ -45,7 +45,7 @@ def run_application(files: Sequence[tuple[Path, ReadOptions]], demo: bool, scree
             source.failed.connect(problems.append)
         window.tasks.failed.connect(window.close)
     if demo:
-        window.open_demo()
+        window.open_demo(elastic=demo == "elastic")
     window.open_files(files)
     status = application.exec()
     if problems:

@@ -56,6 +56,7 @@ class Commands:
         self.recent.aboutToShow.connect(self._list_recent)
         add(file, "new", "&New model…", window.new_model, "Ctrl+N")
         add(file, "demo", "Open the &demo", window.open_demo)
+        add(file, "elastic_demo", "Open the e&lastic demo", partial(window.open_demo, elastic=True))
         file.addSeparator()
         add(file, "save", "&Save", window.keeper.save_or_ask, "Ctrl+S", "content-save-outline")
         add(file, "save_as", "Save &as…", window.keeper.save_as, "Ctrl+Shift+S")
@@ -81,6 +82,7 @@ class Commands:
         self.actions["browse"].setChecked(True)
         edit.addSeparator()
         add(edit, "run", "Run", window.run_panel.run_button.click, "F5")
+        add(edit, "resources", "Memory and &cluster…", window.set_resources)
         for name, (title, keys, symbol, _) in _SWITCHES.items():
             add(view, name, title, partial(self._toggle, name), keys, symbol).setCheckable(True)
         add(view, "feet", "Display in feet", lambda: window.use_feet(self.actions["feet"].isChecked())).setCheckable(

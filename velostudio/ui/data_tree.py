@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
 
 from velostudio.project.items import Item, Pick
 from velostudio.project.overlays import well_problem
-from velostudio.project.state import ROLES
+from velostudio.project.state import ELASTIC_ROLES, ROLES
 from velostudio.project.study import Study
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
@@ -94,6 +94,10 @@ class DataTree(QTreeWidget):
         """The role column's text, a longer account, and whether it needs attention."""
         state = self.study.state
         match item.data:
+            case Volume(grid=grid) if state.scenario.stacks:
+                roles = [title for role, title in ELASTIC_ROLES.items() if state.scenario.roles.get(role) == item.id]
+                roles += [f"Stack at {state.scenario.stacks[item.id]:g}°"] if item.id in state.scenario.stacks else []
+                return f"{', '.join(roles) or 'None'} ▾", f"{' × '.join(map(str, grid.shape))}, in {grid.domain}", False
             case Volume(grid=grid):
                 roles = [title for role, title in _SHORT_ROLES.items() if state.scenario.roles.get(role) == item.id]
                 text = f"{', '.join(roles) or 'None'}{' (time)' if grid.domain == 'time' else ''} ▾"
@@ -109,7 +113,11 @@ class DataTree(QTreeWidget):
             case Well() as well:
                 if problem := well_problem(well, state.grid) if state.grid else "":
                     return next(text for word, text in _WELL_PROBLEMS.items() if word in problem), problem, True
-                return f"{_trust(well.error)}: own log", f"From {well.md[0]:.0f} to {well.md[-1]:.0f} m", False
+                return (
+                    "Tie" if state.scenario.stacks else f"{_trust(well.error)}: own log",
+                    f"From {well.extent}",
+                    False,
+                )
             case Horizon() as horizon:
                 return (horizon.domain or "").capitalize(), f"{len(horizon.z):,} points", False
             case Ensemble() as ensemble:
@@ -165,8 +173,10 @@ class DataTree(QTreeWidget):
         if isinstance(item.data, Volume):
             for role, title in ROLES.items():
                 held = state.scenario.roles.get(role) == item.id
-                if item.is_velocity or role == "image":
+                if (item.is_velocity or role == "image") and not state.scenario.stacks:
                     offer(title, partial(study.give_role, role, None if held else item.id), held)
+            if item.data.grid.domain == "time":
+                offer("Invert angle stacks…", partial(self.action_wanted.emit, "stacks", item))
         elif isinstance(item.data, Pick):
             for source, volume in state.of_type(Volume):
                 if source.is_velocity and volume.grid.domain == "depth":

@@ -31,12 +31,16 @@ class FormDialog(QDialog):
         self.form.addRow(self.message)
         self.form.addRow(self.buttons)
 
-    def _try(self) -> None:
+    def attempt(self, act: Callable[[], object]) -> bool:
         try:
-            self._act()
+            act()
         except InputError as error:
             self.message.setText(str(error))
-        else:
+            return False
+        return True
+
+    def _try(self) -> None:
+        if self.attempt(self._act):
             self.accept()
 
 

@@ -14,7 +14,8 @@ from velostudio.project.handover import write_handover
 from velostudio.project.items import Item
 from velostudio.project.scenarios import file_stem
 from velostudio.project.state import State
-from velostudio.survey.ensemble import Ensemble
+from velostudio.survey.elastic import ElasticEnsemble
+from velostudio.survey.ensemble import QUANTITIES, Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.volume import Volume
@@ -56,6 +57,11 @@ class ExportDialog(FormDialog):
         velocities = [(other.name, other.id) for other, _ in state.of_type(Volume) if other.is_velocity]
         rows: dict[str, QWidget] = {}
         self.content = choice_box([("", "")])
+        self.quantity = choice_box([("", "")])
+        if isinstance(data, ElasticEnsemble):
+            rows["Quantity"] = self.quantity = choice_box(
+                [(title, f"{name}:") for name, (title, _) in QUANTITIES.items()]
+            )
         if isinstance(data, Ensemble):
             cubes = [(CUBE_TITLES[name], name) for name in data.cube_names] + [
                 ("Whole result, with every member", _WHOLE_RESULT)
@@ -75,7 +81,7 @@ class ExportDialog(FormDialog):
         self.setMinimumWidth(520)
         self._suggested, self._folder = "", folder
         browse.clicked.connect(self._browse)
-        for box in (self.content, self.format):
+        for box in (self.quantity, self.content, self.format):
             box.currentIndexChanged.connect(self._suggest_name)
         self._suggest_name()
 
@@ -117,7 +123,11 @@ class ExportDialog(FormDialog):
         self.format.setEnabled(not whole)
         path = Path(self.file.text())
         if self.file.text() == self._suggested:
-            cube = self.content.currentData() if isinstance(self.item.data, Ensemble) else "export"
+            cube = (
+                self.quantity.currentData() + self.content.currentData()
+                if isinstance(self.item.data, Ensemble)
+                else "export"
+            )
             path = self._folder / file_stem(f"{self.item.name} {cube}")
             self._suggested = str(path.with_suffix(".h5" if whole else self.format.currentData()))
         if path.name:
@@ -155,7 +165,11 @@ class ExportDialog(FormDialog):
             )
             if isinstance(data, Volume):
                 return export_volume(data, path, how, self.item.is_velocity)
-            return save_result(data, path) if content == _WHOLE_RESULT else export_cube(data, content, path, how)
+            return (
+                save_result(data, path)
+                if content == _WHOLE_RESULT
+                else export_cube(data, self.quantity.currentData() + content, path, how)
+            )
         well, source = (
             (None, None) if isinstance(data, Horizon) else (state.well(self.item), content and state.item(content).data)
         )

@@ -3,10 +3,12 @@
 from PySide6.QtCore import QSignalBlocker, QTimer
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QSpinBox, QToolButton, QWidget
 
+from velostudio.survey.elastic import ElasticEnsemble
+from velostudio.survey.ensemble import QUANTITIES
 from velostudio.ui import theme
 from velostudio.ui.colour_bar import ColourBar
 from velostudio.ui.dialogs import choice_box, refill
-from velostudio.ui.layers import MEMBER_KEY, PROBABILITY_KEY, Layers
+from velostudio.ui.layers import MEMBER_KEY, PROBABILITY_KEY, SELECTION_KEY, Layers
 from velostudio.ui.units import MeasureBox
 
 _MILLISECONDS_A_MEMBER = 250
@@ -17,6 +19,8 @@ class LayerBar(QWidget):
         super().__init__()
         self.layers, self.study = layers, layers.study
         self.chooser, self.colour_bar = choice_box([], characters=22), ColourBar()
+        self.quantity = choice_box([(title, name) for name, (title, _) in QUANTITIES.items()], characters=10)
+        self.quantity.activated.connect(self._show_quantity)
         self.member, self.play = QSpinBox(), QToolButton(autoRaise=True)
         self.threshold = MeasureBox(layers.threshold, "m/s", 100, 10_000, decimals=0)
         self.corender = QCheckBox("Shade with the image")
@@ -36,6 +40,7 @@ class LayerBar(QWidget):
         layout.setContentsMargins(8, 4, 8, 0)
         for widget in (
             theme.label("Show", "heading"),
+            self.quantity,
             self.chooser,
             self.member,
             self.play,
@@ -49,6 +54,11 @@ class LayerBar(QWidget):
     def _animate(self, playing: bool) -> None:
         (self._animation.start if playing else self._animation.stop)()
 
+    def _show_quantity(self) -> None:
+        shown = self.layers.shown_key() or ""
+        layer = shown if shown.startswith("result:") and shown != SELECTION_KEY else "result:mean"
+        self.study.set_view(quantity=self.quantity.currentData(), layer=layer)
+
     def _show_chosen(self) -> None:
         self.study.set_view(layer=self.chooser.currentData())
 
@@ -59,6 +69,8 @@ class LayerBar(QWidget):
 
     def refresh(self) -> None:
         key, view = self.layers.shown_key(), self.study.view
+        self.quantity.setVisible(isinstance(self.study.whole_result, ElasticEnsemble))
+        self.quantity.setCurrentIndex(self.quantity.findData(view.get("quantity", "vp")))
         refill(self.chooser, self.layers.titles())
         self.chooser.setCurrentIndex(self.chooser.findData(key))
         with QSignalBlocker(self.member), QSignalBlocker(self.corender):

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from velostudio.engine.analysis.elastic import chance_within
 from velostudio.engine.analysis.scores import exceedance
 from velostudio.project.items import Item
+from velostudio.project.state import ELASTIC_ROLES
 from velostudio.project.study import Study
-from velostudio.survey.ensemble import Ensemble
+from velostudio.survey.elastic import ElasticEnsemble
+from velostudio.survey.ensemble import QUANTITIES, Ensemble
 from velostudio.survey.grid import Grid
 from velostudio.survey.volume import Volume
 from velostudio.ui import units
@@ -27,9 +30,19 @@ CUBE_TITLES = {
     "start": "Starting model",
 }
 _RESULT = "result:"
-MEMBER_KEY, PROBABILITY_KEY = _RESULT + "member", _RESULT + "probability"
-_NOT_VELOCITIES = ("std", "error", "probability")
+MEMBER_KEY, PROBABILITY_KEY, SELECTION_KEY = _RESULT + "member", _RESULT + "probability", _RESULT + "selection"
+_NOT_VELOCITIES = ("std", "error", "probability", "selection")
 _SHADING = 0.55
+
+
+def elastic_title(quantity: str, title: str) -> str:
+    renamed = {
+        "Guide": "Gaussian estimate",
+        "Starting model": "Initial model",
+        "P10 (slow)": "P10",
+        "P90 (fast)": "P90",
+    }
+    return f"{QUANTITIES[quantity][0]} – {renamed.get(title, title)}"
 
 
 @dataclass(frozen=True)
@@ -74,10 +87,16 @@ class Layers:
         volumes = [item for item, _ in self.study.state.of_type(Volume) if item.is_velocity or not velocities_only]
         titles = {item.id: item.name for item in volumes}
         if (ensemble := self.study.ensemble) is not None:
-            names = [*ensemble.cube_names, "member", "probability"] if len(ensemble) else ["mean"]
+            names = [*ensemble.cube_names, "member"] if len(ensemble) else ["mean"]
+            names += ["probability"] * (len(ensemble) > 0 and QUANTITIES[ensemble.quantity][1] == "m/s")
+            names += ["selection"] * (self._selection() is not None)
             names = [name for name in names if not (velocities_only and name in _NOT_VELOCITIES)]
             titles |= {_RESULT + name: f"Result: {self._cube_title(ensemble, name)}" for name in names}
         return titles
+
+    def _selection(self) -> Volume | None:
+        result, selection = self.study.whole_result, self.study.view.get("selection")
+        return chance_within(result, *selection) if selection and isinstance(result, ElasticEnsemble) else None
 
     def shown_key(self) -> str | None:
         """The user's choice for the slices, or else the image."""
@@ -91,6 +110,12 @@ class Layers:
             return self.of_result(self.study.ensemble, key.removeprefix(_RESULT))
         item = self.study.state.item(key)
         assert isinstance(item.data, Volume)
+        roles = {held: role for scenario in self.study.state.scenarios for role, held in scenario.roles.items()}
+        if roles.get(key) in ELASTIC_ROLES:
+            quantity = roles[key].removeprefix("initial_")
+            return Layer(
+                item.name, item.data, self._elastic_scale(quantity, self._range(item.data, item.data)), item=item
+            )
         if item.is_velocity:
             return self._velocity_layer(item.name, item.data, item)
         return self._image_layer(item, item.data)
@@ -101,16 +126,30 @@ class Layers:
 
     def of_result(self, ensemble: Ensemble, name: str, among: tuple[Ensemble, ...] = ()) -> Layer:
         """A spread's range also covers those of the ensembles that it is shown `among`."""
-        title = self._cube_title(ensemble, name)
+        title, unit = self._cube_title(ensemble, name), QUANTITIES[ensemble.quantity][1] or "ratio"
+        if name == "selection" and (chance := self._selection()):
+            return Layer(title, chance, Scale("", "davos", 0, 1, "chance"))
         if name in ("std", "error"):
             cubes = [(each, n) for each in (ensemble, *among) for n in ("std", "error") if n in each.cube_names]
             largest = max(self._range(each, each.cube(n))[1] for each, n in cubes)
-            return Layer(title, ensemble.cube(name), self._scale("spread", "lajolla_r", 0, max(largest, 1), "m/s"))
+            family = "spread" if ensemble.grid.domain == "depth" else f"{ensemble.quantity} spread"
+            return Layer(
+                title,
+                ensemble.cube(name),
+                self._scale(family, "lajolla_r", 0, max(largest, 1e-3 if unit == "ratio" else 1), unit),
+            )
         if name == "probability":
             return Layer(title, exceedance(ensemble, self.threshold), Scale("", "davos", 0, 1, "chance"))
         if name == "member":
             name = f"member:{self._member(ensemble)}" if len(ensemble) else "guide"
+        if ensemble.grid.domain == "time":
+            ranges = [self._range(each, each.cube("guide")) for each in among or (ensemble,)]
+            return Layer(title, ensemble.cube(name), self._elastic_scale(ensemble.quantity, *ranges))
         return self._velocity_layer(title, ensemble.cube(name), None)
+
+    def _elastic_scale(self, quantity: str, *ranges: tuple[float, float]) -> Scale:
+        low, high = min(each[0] for each in ranges), max(each[1] for each in ranges)
+        return self._scale(quantity, "batlow", low, high, QUANTITIES[quantity][1] or "ratio")
 
     def image_on(self, grid: Grid) -> Layer | None:
         state = self.study.state
@@ -135,7 +174,10 @@ class Layers:
             return "Guide"
         if name == "probability":
             return f"Chance above {units.text(self.threshold, 'm/s')}"
-        return f"Member {self._member(ensemble)}" if name == "member" else CUBE_TITLES[name]
+        if name == "selection":
+            return "Chance of the selected rock"
+        title = f"Member {self._member(ensemble)}" if name == "member" else CUBE_TITLES[name]
+        return title if ensemble.grid.domain == "depth" else elastic_title(ensemble.quantity, title)
 
     def _velocity_scale(self) -> Scale:
         volumes = [volume for item, volume in self.study.state.of_type(Volume) if item.is_velocity]
@@ -143,7 +185,11 @@ class Layers:
         ranges = [self._range(volume, volume, positive=True) for volume in volumes]
         # A reference spans what the results will, and leaving them out keeps the colours still during a run.
         if "reference" not in self.study.state.scenario.roles or not ranges:
-            ranges += [self._range(each, each.cube("guide")) for each in ensembles if each is not None]
+            ranges += [
+                self._range(each, each.cube("guide"))
+                for each in ensembles
+                if each is not None and each.grid.domain == "depth"
+            ]
         return self._scale("velocity", "batlow", min(r[0] for r in ranges), max(r[1] for r in ranges), "m/s")
 
     def _scale(self, family: str, colours: str, low: float, high: float, unit: str) -> Scale:

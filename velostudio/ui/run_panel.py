@@ -13,13 +13,25 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from velostudio.project.scenarios import quick_look
 from velostudio.project.study import Study
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.request import MOST_MEMBERS
+from velostudio.survey.settings import METHODS_OF_OPTION
 from velostudio.ui import theme, units
 from velostudio.ui.dialogs import choice_box, refill
+from velostudio.ui.network_bar import NetworkBar
 from velostudio.ui.runner import Runner
 from velostudio.ui.scenario_bar import ScenarioBar
+
+_METHODS = {
+    "diffusion": "Diffusion",
+    "bayes": "Gaussian posterior",
+    "lsqr": "Least squares",
+    "tv": "Total variation",
+    "dps": "The paper's DPS",
+    "prior": "Samples of the prior alone",
+}
 
 
 class RunPanel(QWidget):
@@ -45,15 +57,25 @@ class RunPanel(QWidget):
         self.notes.setMinimumHeight(40)
         self.notes.document().setDocumentMargin(0)
         self.notes.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.form, buttons = QFormLayout(), QHBoxLayout()
-        self.form.addRow("Scenario", self.scenarios)
-        for title, box in (("Prior depth", self.prior_depth), ("Members", self.members), ("Seed", self.seed)):
-            self.form.addRow(title, box)
+        self.network, self.quick_button = NetworkBar(study, runner.tasks), QPushButton("Quick look")
+        self.method = choice_box([(title, name) for name, title in _METHODS.items()])
+        self.quick_button.setToolTip("A few members of the traces around the crosshair, as a scenario of its own")
+        self.method.activated.connect(self._choose_method)
+        self.quick_button.clicked.connect(lambda: runner.tasks.attempt(self._quick_look))
+        self.form, buttons, counts = QFormLayout(), QHBoxLayout(), QHBoxLayout()
+        for box in (self.prior_depth, self.members, self.seed):
             box.setKeyboardTracking(False)
             box.valueChanged.connect(self._configure)
-        self.form.insertRow(2, "Or down to", self.prior_horizon)
-        buttons.addWidget(self.run_button, 2)
-        buttons.addWidget(self.cancel_button, 1)
+        self.seed.setMinimumWidth(1)
+        widget: QWidget
+        for widget in (self.members, theme.label("Seed"), self.seed):
+            counts.addWidget(widget, widget is self.seed)
+        rows = {"Scenario": self.scenarios, "Prior depth": self.prior_depth, "Or down to": self.prior_horizon}
+        for title, widget in (rows | {"Method": self.method, "Network": self.network}).items():
+            self.form.addRow(title, widget)
+        self.form.addRow("Members", counts)
+        for button in (self.run_button, self.quick_button, self.cancel_button):
+            buttons.addWidget(button, button is self.run_button)
         layout = QVBoxLayout(self)
         layout.addLayout(self.form)
         layout.addLayout(buttons)
@@ -83,6 +105,17 @@ class RunPanel(QWidget):
         nearest = float(prior.grid.z[abs(prior.grid.z - depth).argmin()]) if prior else depth
         return nearest if abs(nearest - depth) < 0.2 else depth
 
+    def _choose_method(self) -> None:
+        method, options = self.method.currentData(), self.study.state.scenario.options
+        kept = {name: value for name, value in options.items() if method in METHODS_OF_OPTION.get(name, [method])}
+        self.study.configure(options={**kept, "method": method})
+
+    def _quick_look(self) -> None:
+        _, inline, crossline = self.study.cursor.on(grid) if (grid := self.study.state.grid) else (0, 0, 0)
+        state, names = quick_look(self.study.state, inline, crossline)
+        self.study.apply(state)
+        self.runner.enqueue(names)
+
     def _choose_horizon(self) -> None:
         self.study.configure(prior_horizon=self.prior_horizon.currentData() or None)
 
@@ -96,17 +129,26 @@ class RunPanel(QWidget):
         horizons = {item.id: item.name for item, horizon in state.of_type(Horizon) if horizon.domain == "depth"}
         refill(self.prior_horizon, {"": "No horizon"} | horizons)
         self.prior_horizon.setCurrentIndex(max(self.prior_horizon.findData(scenario.prior_horizon), 0))
-        self.form.setRowVisible(self.prior_horizon, bool(horizons))
+        self.form.setRowVisible(self.prior_horizon, bool(horizons) and not scenario.stacks)
+        self.form.setRowVisible(self.prior_depth, not scenario.stacks)
+        self.form.setRowVisible(self.method, bool(scenario.stacks))
+        self.method.setCurrentIndex(max(self.method.findData(scenario.options.get("method")), 0))
         prior = state.volume(scenario.roles.get("prior"))
         self.prior_depth.setSingleStep(prior.grid.z_step * units.factor("m") if prior else 10)
         self.prior_depth.setEnabled(scenario.prior_depth is not None)
-        self.run_button.setEnabled(prior is not None and not self.runner.has(scenario.name))
+        ready = prior is not None or bool(scenario.stacks)
+        self.run_button.setEnabled(ready and not self.runner.has(scenario.name))
+        self.quick_button.setEnabled(ready and not running)
         self.run_button.setText("Queue" if running and self.run_button.isEnabled() else "Run")
         self.cancel_button.setEnabled(running)
         self.progress.setVisible(running)
         if not running:
             if ensemble is None:
-                self.status.setText("Ready." if prior else "Open a velocity volume to serve as the prior.")
+                self.status.setText(
+                    "Ready."
+                    if ready
+                    else "Open a velocity volume to serve as the prior, or choose More, Invert angle stacks."
+                )
             else:
                 error = (
                     ""
@@ -118,7 +160,8 @@ class RunPanel(QWidget):
         self._show_notes()
 
     def _show_notes(self) -> None:
-        text = "\n\n".join(() if self.study.ensemble is None else self.study.ensemble.notes)
+        estimate = [f"{self.runner.estimate}."] if self.runner.estimate else []
+        text = "\n\n".join([*estimate, *(() if self.study.ensemble is None else self.study.ensemble.notes)])
         if text != self.notes.toPlainText():
             self.notes.setPlainText(text)
 

@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
 from velostudio.engine.progress import Progress, relay
-from velostudio.project.api import build_steps
+from velostudio.project.api import build_steps, invert_steps
 from velostudio.project.items import Item, measure
 from velostudio.project.study import Study
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
-from velostudio.ui.tasks import Task, Tasks
+from velostudio.survey.resources import Estimate
+from velostudio.ui.preferences import Preferences
+from velostudio.ui.tasks import Task, Tasks, Work
 
 
 def _measured(event: Progress) -> Progress:
@@ -31,6 +34,8 @@ class Runner(QObject):
         self.study, self.tasks = study, tasks
         self.queue: list[str] = []
         self._task: Task | None = None
+        self.estimate: Estimate | None = None
+        """Of the run in progress."""
         self._stage, self._stage_began = "", (0.0, 0.0)
 
     def has(self, name: str) -> bool:
@@ -54,15 +59,17 @@ class Runner(QObject):
         while self.queue and not self.is_running:
             self._name = self.queue.pop(0)
             for scenario in (each for each in state.scenarios if each.name == self._name):
+                resources = replace(Preferences().resources(), earlier=state.result(scenario))
                 try:
-                    request = state.request(scenario)
+                    if scenario.stacks:
+                        work: Work = invert_steps(state.inversion(scenario), resources)
+                    else:
+                        work = build_steps(state.request(scenario), resources)
                 except InputError as error:
                     self.failed.emit(error)
                     continue
                 self._signature, self._stage = state.signature(scenario), ""
-                self._task = self.tasks.start(
-                    relay(build_steps(request), _measured), self._end, self._fail, self._progress
-                )
+                self._task = self.tasks.start(relay(work, _measured), self._end, self._fail, self._progress)
                 self.progressed.emit(0, "Starting")
 
     def cancel(self) -> None:
@@ -73,6 +80,9 @@ class Runner(QObject):
             self._end(self.study.preview)
 
     def _progress(self, event: Progress) -> None:
+        if event.estimate:
+            self.estimate = event.estimate
+            self.changed.emit()
         if event.ensemble is not None:
             self.study.show_preview(self._name, event.ensemble)
         if event.stage != self._stage:
@@ -91,7 +101,7 @@ class Runner(QObject):
         self._end(self.study.preview)
 
     def _end(self, ensemble: Ensemble | None) -> None:
-        self._task = None
+        self._task = self.estimate = None
         if ensemble is not None and len(ensemble):
             self.study.keep_result(self._name, ensemble, self._signature)
         else:

@@ -7,9 +7,11 @@ from PySide6.QtWidgets import QApplication, QHBoxLayout, QLineEdit, QMenu, QSpin
 
 from velostudio.project import scenarios
 from velostudio.project.autosave import command_folder
+from velostudio.project.command import as_command
 from velostudio.project.state import State
 from velostudio.ui.dialogs import FormDialog, choice_box, refill
 from velostudio.ui.runner import Runner
+from velostudio.ui.stacks_dialog import StacksDialog
 from velostudio.ui.tasks import single_step
 from velostudio.ui.units import MeasureBox
 
@@ -28,10 +30,13 @@ class ScenarioBar(QWidget):
             "Run all that are stale or not run": self._run_outstanding,
             "Run the four conditionings": lambda: self._run_new(*scenarios.four_conditionings(self.study.state)),
             "Sweep the prior depth…": self._sweep,
+            "Run all five methods": lambda: self._run_new(*scenarios.every_method(self.study.state)),
+            "Invert angle stacks…": lambda: StacksDialog(self, self.study).open(),
             "Copy as a command": self._copy_command,
         }
         for title, act in entries.items():
             menu.addAction(title).triggered.connect(partial(runner.tasks.attempt, act))
+        self._for_builds, self._for_inversions = menu.actions()[4:6], menu.actions()[6]
         menu.insertSeparator(menu.actions()[3])
         self.button.setText("More")
         self.button.setMenu(menu)
@@ -50,6 +55,8 @@ class ScenarioBar(QWidget):
         marks = [" (queued)" if s.name in queue else " (stale)" if state.is_stale(s) else "" for s in state.scenarios]
         refill(self.chooser, {s.name: s.name + mark for s, mark in zip(state.scenarios, marks, strict=True)})
         self.chooser.setCurrentIndex(state.current)
+        for action in (*self._for_builds, self._for_inversions):
+            action.setVisible(bool(state.scenario.stacks) == (action is self._for_inversions))
 
     def _switch(self, index: int) -> None:
         self.study.apply(replace(self.study.state, current=index))
@@ -83,7 +90,7 @@ class ScenarioBar(QWidget):
 
     def _copy_command(self) -> None:
         state = self.study.state
-        work = partial(scenarios.as_command, state, state.scenario, command_folder(self.study.path))
+        work = partial(as_command, state, state.scenario, command_folder(self.study.path))
         self.runner.tasks.start(
             single_step("Writing the command's inputs", work), lambda text: QApplication.clipboard().setText(text)
         )

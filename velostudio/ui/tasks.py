@@ -61,7 +61,12 @@ class Task(QThread):
     def _report(self, event: Progress) -> None:
         if self.cancelled:
             raise _Cancelled
-        if event.ensemble is not None or time.monotonic() - self._reported > _SECONDS_BETWEEN_UPDATES:
+        if (
+            event.ensemble is not None
+            or event.report
+            or event.estimate
+            or time.monotonic() - self._reported > _SECONDS_BETWEEN_UPDATES
+        ):
             self._reported = time.monotonic()
             self._happened.emit("progressed", event)
 

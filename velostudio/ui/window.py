@@ -23,10 +23,11 @@ from velostudio.engine.progress import Progress
 from velostudio.formats.kinds import PROJECT_SUFFIX
 from velostudio.formats.options import ReadOptions
 from velostudio.project.autosave import autosaves
-from velostudio.project.demo import demo_state
+from velostudio.project.demo import demo_state, elastic_demo_state
 from velostudio.project.items import Item
 from velostudio.project.state import State
 from velostudio.project.study import Cursor, Study
+from velostudio.survey.elastic import ElasticEnsemble
 from velostudio.survey.errors import InputError
 from velostudio.ui import derived, theme, units
 from velostudio.ui.banner import Banner
@@ -40,15 +41,19 @@ from velostudio.ui.export_dialog import ExportDialog, handover_dialog
 from velostudio.ui.keeper import Keeper
 from velostudio.ui.layers import Layers
 from velostudio.ui.opener import Opener
-from velostudio.ui.preferences import Preferences
+from velostudio.ui.preferences import Preferences, resources_dialog
 from velostudio.ui.run_panel import RunPanel
 from velostudio.ui.runner import Runner
 from velostudio.ui.slices import SlicePanel
+from velostudio.ui.stacks_dialog import StacksDialog
 from velostudio.ui.tabs.blind import BlindPage
 from velostudio.ui.tabs.compare import ComparePage, ScoresPage
+from velostudio.ui.tabs.crossplot import CrossplotPage
 from velostudio.ui.tabs.depth import DepthPage
 from velostudio.ui.tabs.line import LinePage
+from velostudio.ui.tabs.logs import LogsPage
 from velostudio.ui.tabs.profile import ProfilePage
+from velostudio.ui.tabs.stacks import StacksPage
 from velostudio.ui.tabs.statistics import StatisticsPage
 from velostudio.ui.tabs.tie import TiePage
 from velostudio.ui.tasks import Tasks, Work, single_step
@@ -63,10 +68,15 @@ _PAGES = {
     "Well tie": TiePage,
     "Statistics": StatisticsPage,
     "Blind wells": BlindPage,
+    "Stacks": StacksPage,
+    "Logs": LogsPage,
+    "Crossplot": CrossplotPage,
     "Compare": ComparePage,
     "Scores": ScoresPage,
     "Depth uncertainty": DepthPage,
 }
+_FOR_INVERSIONS, _FOR_BOTH = {"Stacks", "Logs", "Crossplot"}, {"3D", "Line through wells", "Compare"}
+_LONG_RUN = 600
 
 
 def _load_engine() -> None:
@@ -148,6 +158,7 @@ class Window(QMainWindow):
         self.welcome.demo_button.clicked.connect(self.commands.actions["demo"].trigger)
         self.welcome.restore_button.clicked.connect(self._restore)
         self.keeper.path_changed.connect(self._note_path)
+        self.runner.changed.connect(self._warn_of_a_long_run)
         self.study.changed.connect(self._refresh)
         self.study.view_changed.connect(self._refresh)
 
@@ -162,8 +173,21 @@ class Window(QMainWindow):
         self.stack.setCurrentIndex(1 if study.state.items else 0)
         self.slices.setVisible(study.view.get("slices", True))
         self.tabs.setVisible(study.view.get("pages", True))
+        inverting = bool(study.state.scenario.stacks) or isinstance(study.whole_result, ElasticEnsemble)
+        for number in range(self.tabs.count()):
+            title = self.tabs.tabText(number)
+            if self.tabs.isTabVisible(number) != (
+                wanted := title in _FOR_BOTH or (title in _FOR_INVERSIONS) == inverting
+            ):
+                self.tabs.setTabVisible(number, wanted)
         if not study.state.items:
             self.readout.clear()
+
+    def _warn_of_a_long_run(self) -> None:
+        if (estimate := self.runner.estimate) and estimate.seconds > _LONG_RUN:
+            self.banner.tell(
+                f"{estimate}. Cancel keeps the finished members, and Quick look gives a first answer sooner."
+            )
 
     def load_in_background(self) -> None:
         """VTK and torch take seconds to import, so the window opens without them."""
@@ -179,6 +203,7 @@ class Window(QMainWindow):
             self.tabs.addTab(page(self.layers, self.tasks), title)
         for bar in self.tabs.findChildren(ColourBar):
             bar.range_wanted.connect(self._ask_for_range)
+        self._refresh()
         self.tasks.start(single_step("Starting", _load_engine))
 
     def _warm_up(self, cubes: "CubePanel") -> None:
@@ -220,6 +245,9 @@ class Window(QMainWindow):
     def new_model(self) -> None:
         derived.new_model_dialog(self, self.study, self.tasks).open()
 
+    def set_resources(self) -> None:
+        resources_dialog(self, self.settings).open()
+
     def hand_over(self) -> None:
         handover_dialog(self, self.study.state, self.settings.folder(), self._export).open()
 
@@ -247,13 +275,13 @@ class Window(QMainWindow):
         for path in autosaves()[:1]:
             self.keeper.open(path, self._leave_study)
 
-    def open_demo(self) -> None:
+    def open_demo(self, elastic: bool = False) -> None:
         def show(state: State) -> None:
             if self._leave_study():
                 self.study.reset(state, Cursor(), {}, None)
                 self.runner.run()
 
-        self.tasks.start(demo_state(), show)
+        self.tasks.start(elastic_demo_state() if elastic else demo_state(), show)
 
     def close_study(self) -> None:
         if self._leave_study():
@@ -289,6 +317,8 @@ class Window(QMainWindow):
             self.study.apply(self.study.state.without(item.id))
         elif action == "settings":
             self.opener.change_settings(item)
+        elif action == "stacks":
+            self.tasks.attempt(lambda: StacksDialog(self, self.study).open())
         elif action == "export":
             ExportDialog(self, self.study.state, item, self.settings.folder(), self._export).open()
         else:

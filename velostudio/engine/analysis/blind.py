@@ -10,6 +10,7 @@ from velostudio.engine.analysis.scores import covered
 from velostudio.engine.progress import Progress, relay
 from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.request import BuildRequest
+from velostudio.survey.resources import Resources
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class BlindScore:
     cover80: float | None
 
 
-def blind_steps(request: BuildRequest) -> Generator[Progress, None, list[BlindScore]]:
+def blind_steps(
+    request: BuildRequest, resources: Resources | None = None
+) -> Generator[Progress, None, list[BlindScore]]:
     from velostudio.engine.building.job import build_steps
 
     wells = list(request.wells)
@@ -37,7 +40,7 @@ def blind_steps(request: BuildRequest) -> Generator[Progress, None, list[BlindSc
     scores = []
     for number, well in enumerate(wells):
         others = replace(request, wells=wells[:number] + wells[number + 1 :], reference=None)
-        ensemble = yield from relay(build_steps(others), partial(overall, number))
+        ensemble = yield from relay(build_steps(others, resources), partial(overall, number))
         try:
             log = well.upscaled(ensemble.grid)
             below = log.cells[:, 0] >= ensemble.known_rows

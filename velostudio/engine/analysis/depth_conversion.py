@@ -1,13 +1,15 @@
 """Convert volumes between time and depth, and RMS or average velocities to interval ones."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from velostudio.survey.errors import InputError
+from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Domain, Floats, Grid
-from velostudio.survey.resampling import match_traces, resample_rows
+from velostudio.survey.resampling import covering, match_traces, resample_rows
+from velostudio.survey.scratch import filled
 from velostudio.survey.volume import FASTEST, SLOWEST, Volume
 
 MOST_ROWS = 65_535
@@ -50,8 +52,10 @@ def convert_domain(
     source = volume.grid
     if source.domain == to:
         return volume
-    speeds = match_traces(velocity.velocities(), velocity.grid, source, velocity.name)
+    speeds = filled((velocity.grid.rows, *source.live.shape), partial(_speeds_at, velocity, source), axis=1)
     live = source.live & np.isfinite(speeds[0])
+    if not live.any():
+        raise InputError(f"{velocity.name}: it does not overlap the other volume; check their coordinate systems")
     # Both are counted from the volume's datum.
     own = velocity.grid.z + (source.datum - velocity.grid.datum if velocity.grid.domain == "depth" else 0)
 
@@ -71,7 +75,7 @@ def convert_domain(
     if count > MOST_ROWS:
         raise InputError(f"{volume.name}: that step gives {count:,} samples a trace, and the limit is {MOST_ROWS:,}")
     target: Grid = replace(source, domain=to, z_start=float(start), z_step=float(step), rows=count, live=live)
-    output = np.full(target.shape, np.nan, np.float32)
+    output = filled(target.shape, lambda _: np.nan)
     # The margins make rows past a trace's ends fall outside it.
     index, z = np.r_[-1, np.arange(source.rows), source.rows], target.z
     for inline in np.flatnonzero(live.any(axis=1)):
@@ -82,6 +86,14 @@ def convert_domain(
         harmonic = is_velocity and source.domain == "depth"
         output[:, inline, crosslines] = resample_rows(values, rows, harmonic, None if is_velocity else 0.0)
     return Volume(volume.name, target, output, notes=volume.notes)
+
+
+def _speeds_at(velocity: Volume, grid: Grid, inlines: slice) -> np.ndarray | float:
+    grid, part = covering(velocity, grid, inlines, np.s_[:])
+    try:
+        return match_traces(part.velocities(), part.grid, grid, part.name)
+    except OutsideError:
+        return np.nan
 
 
 def _integrate(z: Floats, speed: np.ndarray, domain: Domain | None) -> Floats:

@@ -1,5 +1,6 @@
 """Depth-convert a time horizon through every member. Percentile velocity cubes would give other, wrong depths."""
 
+import itertools
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from velostudio.survey.ensemble import Ensemble, quantile
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Floats, Grid
 from velostudio.survey.horizon import Horizon
+from velostudio.survey.scratch import slabs
 from velostudio.survey.volume import Samples
 from velostudio.survey.well import Well
 
@@ -86,14 +88,14 @@ def depth_steps(horizon: Horizon, ensemble: Ensemble) -> Generator[Progress, Non
     depths = np.empty((*grid.live.shape, len(ensemble)), np.float32)
     # Cell edges; the first cell's velocity also fills the gap up to the datum.
     edges = np.r_[0, grid.z + grid.z_step / 2]
-    for number in range(len(ensemble)):
+    for number, lines in itertools.product(range(len(ensemble)), list(slabs(grid.shape, 1))):
         yield Progress("Converting the horizon", number / len(ensemble))
-        velocity = ensemble.members[number]
+        velocity, wanted = ensemble.cube(f"member:{number}").read(np.s_[:, lines]), time[lines]
         reached = np.cumsum(2 * np.diff(edges).astype(np.float32)[:, None, None] / velocity, axis=0)
-        row = (reached < time).sum(axis=0)[None]
+        row = (reached < wanted).sum(axis=0)[None]
         at = row.clip(max=grid.rows - 1)
-        depth = edges[at + 1] - (np.take_along_axis(reached, at, 0) - time) * np.take_along_axis(velocity, at, 0) / 2
-        depths[..., number] = np.where(row < grid.rows, depth, np.nan)[0]
+        depth = edges[at + 1] - (np.take_along_axis(reached, at, 0) - wanted) * np.take_along_axis(velocity, at, 0) / 2
+        depths[lines, :, number] = np.where(row < grid.rows, depth, np.nan)[0]
     depths[np.isnan(depths).any(axis=-1)] = np.nan
     if np.isnan(depths).all():
         raise InputError(f"{horizon.name}: it lies outside the result, or below its base")

@@ -1,14 +1,16 @@
 """How an ensemble compares with a reference, below the known rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from velostudio.survey.ensemble import Ensemble, Reduction, quantile
-from velostudio.survey.grid import Floats
-from velostudio.survey.resampling import velocities_on
-from velostudio.survey.volume import Samples, Volume
+from velostudio.survey.errors import InputError, OutsideError
+from velostudio.survey.grid import Floats, Grid
+from velostudio.survey.resampling import covering, velocities_on
+from velostudio.survey.scratch import filled, slabs
+from velostudio.survey.volume import Cube, Samples, Volume
 
 _SAMPLED_TRACES = 2500
 _ROUNDING = 0.5
@@ -49,25 +51,42 @@ def score(ensemble: Ensemble, reference: Volume | None = None) -> Scores:
     mean, std = (ensemble.cube(name).read(key) for name in ("mean", "std"))
     if reference is None:
         return Scores(mean, std, grid.z[top:])
-    truth, whole_mean = velocities_on(reference, grid, outside=np.nan), ensemble.cube("mean").read()
+    truth = filled(grid.shape, partial(_reference_on, reference, grid), axis=1)
     inside = covered(np.moveaxis(ensemble.members[:, *key], 0, -1), truth[key])
     count = np.isfinite(truth[key] + mean).sum(axis=(1, 2))
+    if not count.any():
+        raise InputError(f"{reference.name}: it has no velocities below the prior where the result does")
     cover = inside.sum(axis=(1, 2)) / np.where(count, count, np.nan)
-    mae = float(np.nanmean(np.abs(whole_mean - truth)[top:]))
-    return Scores(mean, std, grid.z[top:], truth[key], cover, mae, _ssim(whole_mean, truth))
+    error = filled(grid.shape, lambda slab: np.abs(ensemble.mean[slab] - truth[slab]))
+    mae = replace(ensemble, error=error).mean_absolute_error
+    return Scores(mean, std, grid.z[top:], truth[key], cover, mae, _ssim(ensemble.mean, truth))
 
 
-def _ssim(mean: Samples, truth: Samples) -> float | None:
-    """Over the whole cube, as the papers report it."""
+def _reference_on(reference: Volume, grid: Grid, inlines: slice) -> Samples | float:
+    grid, part = covering(reference, grid, inlines, np.s_[:])
+    try:
+        return velocities_on(part, grid, outside=np.nan)
+    except OutsideError:
+        return np.nan
+
+
+def _ssim(mean: Cube, truth: Samples) -> float | None:
+    """Over the whole cube, as the papers report it. Its window is 7 cells wide."""
     from skimage.metrics import structural_similarity
 
-    live = np.isfinite(mean + truth).squeeze()
-    first, second = (np.where(live, cube.squeeze(), 0) for cube in (mean, truth))
-    if min(live.shape) < 7 or np.ptp(second[live]) == 0:
+    extremes = [f(truth[slab], axis=None) for slab in slabs(truth.shape) for f in (np.fmin.reduce, np.fmax.reduce)]
+    span, total, count = np.nanmax(extremes) - np.nanmin(extremes), 0.0, 0
+    if min(truth.squeeze().shape, default=0) < 7 or span == 0:
         return None
-    local = structural_similarity(first, second, data_range=np.ptp(second[live]), full=True)[1]
-    inner = (slice(3, -3),) * live.ndim
-    return float(local[inner][live[inner]].mean())
+    for slab in slabs((len(truth) - 6, *truth.shape[1:])):
+        first, second = (cube[slab.start : slab.stop + 6].squeeze() for cube in (mean, truth))
+        live = np.isfinite(first + second)
+        local = structural_similarity(np.where(live, first, 0), np.where(live, second, 0), data_range=span, full=True)[
+            1
+        ]
+        inner = (slice(3, -3),) * live.ndim
+        total, count = total + local[inner][live[inner]].sum(dtype=float), count + live[inner].sum()
+    return float(total / count) if count else None
 
 
 def exceedance(ensemble: Ensemble, velocity: float) -> Volume:

@@ -10,6 +10,7 @@ from velostudio.engine.building.start import depth_trend, join_to_known
 from velostudio.engine.building.structure import structure_of
 from velostudio.engine.building.tie import STRETCH_SMOOTHING, tie_image
 from velostudio.engine.building.wavelet import HALF_LENGTH, LAGS, Convolution, reflectivity
+from velostudio.engine.building.wide import sampled_line
 from velostudio.engine.building.working_step import WorkingStep
 from velostudio.engine.device import best_device
 from velostudio.engine.filters import smooth
@@ -18,6 +19,7 @@ from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Floats
 from velostudio.survey.request import BuildRequest
 from velostudio.survey.resampling import fill_dead_traces
+from velostudio.survey.resources import Resources
 from velostudio.survey.volume import Volume
 
 
@@ -45,12 +47,13 @@ class TieCheck:
     noise: float
     wells: list[WellTie]
     residual: Volume | None
-    """The image less the synthetic of the ensemble's mean, on the working depth step."""
+    """The image less the synthetic of the ensemble's mean, on the working depth step. None for a tiled survey."""
 
 
 def check_tie(request: BuildRequest, ensemble: Ensemble | None = None) -> TieCheck:
-    inputs = gather_inputs(request, best_device())
-    step = WorkingStep(inputs.evidence)
+    inputs = gather_inputs(request, best_device(), Resources())
+    is_whole = len(inputs.tiles) == 1
+    step = WorkingStep(inputs.evidence(inputs.tiles[0]) if is_whole else sampled_line(inputs))
     evidence = step.coarse()
     if evidence.image is None or not evidence.image.any():
         raise InputError("there is no image to tie")
@@ -71,7 +74,7 @@ def check_tie(request: BuildRequest, ensemble: Ensemble | None = None) -> TieChe
             WellTie(log.name, grid.z[logged.cpu().numpy()], observed[logged].cpu().numpy(), trace[logged].cpu().numpy())
         )
     residual = None
-    if ensemble is not None and ensemble.grid.shape == inputs.grid.shape:
+    if is_whole and ensemble is not None and ensemble.grid.shape == inputs.grid.shape:
         mean = step.to_coarse(torch.tensor(fill_dead_traces(ensemble.cube("mean").read()), device=image.device)).log()
         misfit = (image - synthetic(mean, reflectivity(mean))).cpu().numpy()
         residual = Volume("Image residual", grid, np.where(grid.live, misfit, np.float32(np.nan)))

@@ -35,7 +35,7 @@ def describe(guide: Guide, evidence: Evidence, dtype: torch.dtype) -> Features:
     summary = [
         math.log(unit / 0.05),
         evidence.background is not None,
-        bool(evidence.logs),
+        guide.has_wells,
         min(evidence.shape[1:]) < 4,
         *([1, 2 * min(tie.noise, 1), 2 * tie.gain_doubt] if fit and tie else [0, 0, 0]),
     ]

@@ -1,5 +1,6 @@
 """Carry what wells measure along the layering."""
 
+import copy
 from collections.abc import Sequence
 
 import torch
@@ -7,23 +8,33 @@ from torch import Tensor
 
 from velostudio.engine.building.evidence import Log
 from velostudio.engine.building.structure import Layering
-from velostudio.engine.filters import sample_rows, smooth
+from velostudio.engine.filters import fill_gaps, sample_rows, smooth
 
 _FIELD_DEVIATION = 0.08
 """The assumed spread of log velocity, against which a log's own error is weighed."""
 _ABSENT = 1e6
 
 
+def misfits_of(logs: Sequence[Log], log_velocity: Tensor) -> Tensor:
+    """(row, log): what must be added to meet each, and NaN where it has no value."""
+    columns = [log.by_row(log.velocity.log() - log_velocity[log.index], len(log_velocity)) for log in logs]
+    return torch.stack(columns, dim=1) if columns else log_velocity.new_zeros(len(log_velocity), 0)
+
+
 class Kriging:
     """Simple kriging on each level, with an exponential covariance that falls over `reach` traces."""
 
-    def __init__(self, logs: Sequence[Log], layering: Layering, reach: float) -> None:
+    def __init__(self, logs: Sequence[Log], layering: Layering, reach: float, stride: int = 1) -> None:
+        """`layering` is of every `stride`-th trace; use it `on` a finer one."""
         self.logs, self.layering, self.reach = logs, layering, reach
         self.rows = len(layering.row_of_level)
-        paths = [[self._fill(log.by_row(log.cells[:, axis].float(), self.rows)) for log in logs] for axis in (1, 2)]
+        paths = [[fill_gaps(log.by_row(log.cells[:, axis].float(), self.rows)) for log in logs] for axis in (1, 2)]
         inline, crossline = (torch.stack(path, dim=1) for path in paths)
         levels = torch.arange(self.rows, device=inline.device)[:, None]
-        self.crossings = layering.row_of_level[levels, inline.round().long(), crossline.round().long()]
+        places = zip((inline, crossline), layering.row_of_level.shape[1:], strict=True)
+        self.crossings = layering.row_of_level[
+            levels, *((x / stride).round().long().clamp(max=n - 1) for x, n in places)
+        ]
         self.inline, self.crossline = sample_rows(inline, self.crossings), sample_rows(crossline, self.crossings)
         logged = torch.stack([log.by_row(log.velocity, self.rows).isfinite() for log in logs], dim=1)
         # A well fades out over a few rows, or the end of its log would print a step across the volume.
@@ -35,10 +46,18 @@ class Kriging:
         apart = torch.hypot(*(place[:, :, None] - place[:, None] for place in (self.inline, self.crossline)))
         self.precision = torch.linalg.inv(torch.exp(-apart / reach) + torch.diag_embed(nugget))
 
+    def on(self, layering: Layering, origin: tuple[int, int]) -> "Kriging":
+        """The same wells, seen from a tile."""
+        moved = copy.copy(self)
+        moved.layering, moved.inline, moved.crossline = layering, self.inline - origin[0], self.crossline - origin[1]
+        return moved
+
     def departure_from(self, log_velocity: Tensor) -> Tensor:
         """What to add to `log_velocity` for it to meet the logs."""
-        misfits = [log.by_row(log.velocity.log() - log_velocity[log.index], self.rows) for log in self.logs]
-        return self._spread(sample_rows(torch.stack([self._fill(m) for m in misfits], dim=1), self.crossings))
+        return self.departure(misfits_of(self.logs, log_velocity))
+
+    def departure(self, misfits: Tensor) -> Tensor:
+        return self._spread(sample_rows(torch.stack([fill_gaps(m) for m in misfits.T], dim=1), self.crossings))
 
     def _spread(self, values: Tensor) -> Tensor:
         weights = (self.precision @ values[..., None])[..., 0]
@@ -59,10 +78,3 @@ class Kriging:
         dy = torch.arange(ny, device=self.inline.device)[:, None] - self.inline[:, well, None, None]
         dx = torch.arange(nx, device=self.inline.device) - self.crossline[:, well, None, None]
         return (dy * dy + dx * dx).sqrt_().div_(-self.reach).exp_()
-
-    @staticmethod
-    def _fill(column: Tensor) -> Tensor:
-        """Replace each NaN by the nearest value."""
-        present = column.isfinite().nonzero()[:, 0]
-        rows = torch.arange(len(column), device=column.device)
-        return column[present[(rows[:, None] - present).abs().argmin(dim=1)]]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from velostudio.engine.filters import along, centred_difference, cosine_basis, sample_rows, smooth
+from velostudio.engine.tiles import Tile
 
 _STEEPEST = 2.5
 _TENSOR_WIDTHS = (2.5, 1.8, 1.8)
@@ -73,6 +74,16 @@ class Layering:
         surfaces = (surfaces - 0.2 * rows).cummax(dim=0).values + 0.2 * rows
         return cls(surfaces, _invert(surfaces, rows))
 
+    def finer(self, stride: int, tile: Tile) -> "Layering":
+        """On the traces of `tile`, from a layering of every `stride`-th trace of the survey."""
+        surfaces = self.row_of_level
+        for axis, span in enumerate(tile.key[1:], 1):
+            coarse = torch.arange(surfaces.shape[axis], device=surfaces.device)
+            position = (torch.arange(span.start, span.stop, device=coarse.device) / stride).clamp(max=len(coarse) - 1)
+            surfaces = along((1 - (position[:, None] - coarse).abs()).clamp(min=0), surfaces, axis)
+        rows = self.flat((len(surfaces), *tile.shape), surfaces.device).row_of_level
+        return Layering(surfaces, _invert(surfaces, rows))
+
 
 def _invert(surfaces: Tensor, rows: Tensor) -> Tensor:
     """The fractional level at which each row lies."""
@@ -85,9 +96,11 @@ def _invert(surfaces: Tensor, rows: Tensor) -> Tensor:
 class ImageStructure:
     """What follows from the image alone, worked out when first needed. It outlives changes to wells and priors."""
 
-    def __init__(self, image: Tensor) -> None:
-        image = image / image.abs().max()
-        self.image = image / image[:, image.any(dim=0)].square().mean().sqrt()
+    def __init__(self, image: Tensor, strength: float | None = None) -> None:
+        """`strength` is the whole survey's deviation, where this is one tile of it."""
+        peak = float(image.abs().max())
+        self.strength = strength or peak * float((image[:, image.any(dim=0)] / peak).square().mean().sqrt())
+        self.image = image / self.strength
         """At unit deviation over the live traces."""
 
     @cached_property

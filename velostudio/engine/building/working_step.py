@@ -15,16 +15,19 @@ _MOST_ROWS = 1024
 _FEWEST_ROWS = 32
 
 
+def _factor_for(fine: Evidence) -> int:
+    if fine.image is not None and fine.image.any():
+        wanted = 1 / dominant_frequency(fine.image / fine.image.abs().max(), depth_trend(fine)) / _SHORTEST_PERIOD
+    else:
+        wanted = _FINEST_STEP_WITHOUT_IMAGE / fine.dz
+    return max(1, min(int(wanted), fine.rows // _FEWEST_ROWS), -(-fine.rows // _MOST_ROWS))
+
+
 class WorkingStep:
     """Every `factor`-th row of `fine`, counted so that the last known row is one of them."""
 
-    def __init__(self, fine: Evidence) -> None:
-        self.fine = fine
-        if fine.image is not None and fine.image.any():
-            wanted = 1 / dominant_frequency(fine.image / fine.image.abs().max(), depth_trend(fine)) / _SHORTEST_PERIOD
-        else:
-            wanted = _FINEST_STEP_WITHOUT_IMAGE / fine.dz
-        self.factor = max(1, min(int(wanted), fine.rows // _FEWEST_ROWS), -(-fine.rows // _MOST_ROWS))
+    def __init__(self, fine: Evidence, factor: int | None = None) -> None:
+        self.fine, self.factor = fine, factor or _factor_for(fine)
         self.rows = torch.arange(fine.rows, device=fine.known.device)
         self.kept = torch.arange((len(fine.known) - 1) % self.factor, fine.rows + self.factor - 1, self.factor).to(
             self.rows
@@ -43,7 +46,7 @@ class WorkingStep:
             fine.dz * factor,
             None if fine.image is None else along(lanczos / factor, fine.image, 0),
             None if fine.background is None else self.to_coarse(fine.background),
-            tuple(self._coarse_log(log) for log in fine.logs),
+            tuple(self.coarse_log(log) for log in fine.logs),
             None if fine.locked is None else fine.locked[self.kept.clamp(max=fine.rows - 1)],
         )
 
@@ -57,11 +60,15 @@ class WorkingStep:
         box = box[box.any(dim=1)]
         return 1 / along(box / box.sum(dim=1, keepdim=True), 1 / velocity, 0)
 
-    def _coarse_log(self, log: Log) -> Log:
+    def coarse_log(self, log: Log) -> Log:
         cells = log.cells.clone()
         cells[:, 0] = ((cells[:, 0] - self.kept[0]) / self.factor + 0.5).floor().clamp(0, len(self.kept) - 1)
         cells, cell = cells.unique(dim=0, return_inverse=True)
         return Log(cells, torch.bincount(cell) / torch.bincount(cell, 1 / log.velocity), log.error, log.name)
+
+    def delivered(self, log_velocity: Tensor) -> Tensor:
+        """From the working rows to velocities on the fine ones that honour the data."""
+        return self.fine.honour(self.to_fine(log_velocity).exp().clamp_(*self.fine.limits))
 
     def to_fine(self, cube: Tensor) -> Tensor:
         if self.factor == 1:

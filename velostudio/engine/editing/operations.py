@@ -7,13 +7,15 @@ import numpy as np
 
 from velostudio.engine.editing.patches import Patched
 from velostudio.engine.editing.regions import Box, Mask, Region, between
-from velostudio.survey.errors import InputError
+from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Grid
 from velostudio.survey.horizon import Horizon
-from velostudio.survey.resampling import match_rows, match_traces
+from velostudio.survey.resampling import covering, velocities_on
+from velostudio.survey.scratch import scratch_array, slabs
 from velostudio.survey.volume import FASTEST, SLOWEST, Samples, Volume
 
 WATER, SALT = 1500.0, 4500.0
+_SLAB_CELLS = 20_000_000
 
 
 class Operation(Protocol):
@@ -83,8 +85,11 @@ class CopyFrom:
         source.require_depth()
         if source.grid.same_traces(volume.grid) and np.array_equal(source.grid.z, volume.grid.z):
             return source.read(region.box)
-        traces = match_traces(source.velocities(), source.grid, volume.grid, source.name)[:, *region.box[1:]]
-        return match_rows(traces, source.grid, volume.grid.cropped(*region.box), harmonic=True, outside=np.nan)
+        grid, part = covering(source, volume.grid, *region.box[1:])
+        try:
+            return velocities_on(part, grid.cropped(region.box[0], np.s_[:], np.s_[:]), outside=np.nan)
+        except OutsideError:
+            return np.full(1, np.nan, np.float32)
 
 
 def cell_size(grid: Grid) -> np.ndarray:
@@ -108,29 +113,35 @@ def edit(volume: Volume, region: Region, operation: Operation, feather: float = 
     volume.require_depth()
     if region.is_empty:
         return volume
-    old = volume.read(region.box)
-    new = np.broadcast_to(operation(volume, region), old.shape).astype(np.float32)
-    changed = region.mask & ~locked_in(volume, region.box) & ~np.isnan(old) & ~np.isnan(new)
-    if (changed & ((new < SLOWEST) | (new > FASTEST))).any():
-        raise InputError(f"that would give velocities outside {SLOWEST:g} to {FASTEST:g} m/s")
-    if feather > 0:
-        weight, blended = _feathering(region, volume.grid, feather), changed & (old > 0)
-        new[blended] = 1 / ((1 - weight[blended]) / old[blended] + weight[blended] / new[blended])
-    patch = Region.of(changed & (new != old), region.corner)
+    values, changed = scratch_array(region.mask.shape), scratch_array(region.mask.shape, bool)
+    for lines in slabs(region.mask.shape, 1, _SLAB_CELLS):
+        part = Region((region.corner[0], region.corner[1] + lines.start, region.corner[2]), region.mask[:, lines])
+        old = volume.read(part.box)
+        new = np.broadcast_to(operation(volume, part), old.shape).astype(np.float32)
+        free = part.mask & ~locked_in(volume, part.box) & ~np.isnan(old) & ~np.isnan(new)
+        if (free & ((new < SLOWEST) | (new > FASTEST))).any():
+            raise InputError(f"that would give velocities outside {SLOWEST:g} to {FASTEST:g} m/s")
+        if feather > 0:
+            weight, blended = _feathering(region, part, volume.grid, feather), free & (old > 0)
+            new[blended] = 1 / ((1 - weight[blended]) / old[blended] + weight[blended] / new[blended])
+        values[:, lines], changed[:, lines] = new / np.float32(volume.scale), free & (new != old)
+    patch = Region.of(changed, region.corner)
     if patch.is_empty:
         return volume
-    values = (new[_inner(patch, region.box)] / np.float32(volume.scale)).astype(np.float32)
-    return replace(volume, values=Patched.onto(volume.values, patch, values))
+    kept = values[_inner(patch, region.box)]
+    return replace(volume, values=Patched.onto(volume.values, patch, kept.copy() if kept.size < _SLAB_CELLS else kept))
 
 
-def _feathering(region: Region, grid: Grid, width: float) -> Samples:
+def _feathering(region: Region, part: Region, grid: Grid, width: float) -> Samples:
     from scipy.ndimage import distance_transform_edt
 
     # A region on one slice is feathered within that slice.
-    box = region.grown_box([size > 1 for size in region.mask.shape], grid.shape)
+    outer = region.grown_box([size > 1 for size in region.mask.shape], grid.shape)
+    near = part.grown_box((width / cell_size(grid) + 1).tolist(), grid.shape)
+    box = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(outer, near, strict=True))
     mask = region.within(box)
     depth = np.full(mask.shape, np.inf) if mask.all() else distance_transform_edt(mask, cell_size(grid))
-    return np.minimum(depth[_inner(region, box)] / width, 1).astype(np.float32)
+    return np.minimum(depth[_inner(part, box)] / width, 1).astype(np.float32)
 
 
 def set_locked(volume: Volume, region: Region, locked: bool = True) -> Volume:

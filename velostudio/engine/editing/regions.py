@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from velostudio.survey.grid import Floats
+from velostudio.survey.scratch import filled
 from velostudio.survey.volume import Volume
 
 Box = tuple[slice, ...]
@@ -125,11 +126,10 @@ def between(shape: Sequence[int], top: Floats | None, base: Floats | None) -> Re
 
 def flood(volume: Volume, seed: tuple[int, int, int], tolerance: float) -> Region:
     """The cells joined to `seed` by faces whose values are within `tolerance` of its own."""
-    from scipy.ndimage import label
+    from skimage.segmentation import flood as connected
 
-    values = volume.read()
-    alike = Region.of(np.abs(values - values[seed]) <= tolerance)
+    value, shape = volume.read(seed), volume.grid.shape
+    alike = Region.of(filled(shape, lambda lines: np.abs(volume.read(np.s_[:, lines]) - value) <= tolerance, 1, bool))
     if alike.is_empty:
         return NOTHING
-    labels = label(alike.mask)[0]
-    return Region.of(labels == labels[tuple(np.subtract(seed, alike.corner))], alike.corner)
+    return Region.of(connected(alike.mask, tuple(np.subtract(seed, alike.corner)), connectivity=1), alike.corner)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from velostudio.engine.filters import smooth
-from velostudio.engine.networks.denoiser import WINDOW, Denoiser
+from velostudio.engine.networks.denoiser import Denoiser
 from velostudio.engine.networks.doubt import CLUES, clues
 from velostudio.engine.networks.refiner import Features, Refiner
 
@@ -32,6 +32,8 @@ class CompactNetwork(nn.Module):
         """The size of the broad perturbation of each member. Set after training, to make P10 to P90 true."""
         self.doubt = [0.0] * CLUES
         """The weight of each clue to the error's size. Also set after training."""
+        self.knows_the_basin = False
+        """True once it is fine-tuned on a user's models: what they tend to do is then worth believing."""
 
     @torch.no_grad()
     def survey(self, features: Features) -> tuple[Tensor, Tensor]:
@@ -64,8 +66,3 @@ class CompactNetwork(nn.Module):
         volumes = features.volumes.flip(flips)
         outputs = torch.cat(self.refiner((volumes.mT if turn else volumes)[None], features.summary[None]))
         return (outputs.mT if turn else outputs).flip(flips)
-
-
-def window_rows(cube: Tensor, top: int) -> Tensor:
-    """A window along the third axis from the end, repeating the end rows where it overhangs."""
-    return cube.index_select(-3, torch.arange(top, top + WINDOW, device=cube.device).clamp(0, cube.shape[-3] - 1))

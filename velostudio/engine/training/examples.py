@@ -1,40 +1,32 @@
 """Training examples: a procedural earth, a survey of it, and the guide that the product builds from that."""
 
-import multiprocessing
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
-
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
 
 from velostudio.engine.building.evidence import Evidence, Log
 from velostudio.engine.building.features import describe
 from velostudio.engine.building.guide import build_guide
-from velostudio.engine.device import reuse_freed_memory
-from velostudio.engine.progress import Progress, finish
+from velostudio.engine.progress import finish
 from velostudio.engine.training.fields import log_uniform, white_noise
 from velostudio.engine.training.geology import Earth, random_earth
 from velostudio.engine.training.imaging import depth_image, migration_velocity, random_wavelet
-from velostudio.engine.training.team import rank, team_size, wait_for_all
 
 SHAPES = [(128, 16, 128)] * 8 + [(128, 40, 56)] * 6 + [(128, 1, 256)] * 2
 """Example `n` has the shape at `n` modulo this list's length."""
 
 
-def random_survey(earth: Earth, rng: np.random.Generator) -> Evidence:
+def random_survey(earth: Earth, rng: np.random.Generator, imaged: float = 0.85, dz: float | None = None) -> Evidence:
     velocity = earth.velocity
-    known = velocity[: round(rng.choice([rng.uniform(8, 24), log_uniform(rng, 1, 48)]))]
+    known = velocity[: round(rng.choice([rng.uniform(8, 24), log_uniform(rng, 1, 48)]))][: len(velocity) // 2]
     image = background = None
-    if rng.random() < 0.85:
+    if rng.random() < imaged:
         image = depth_image(earth, rng, random_wavelet(rng), noise=log_uniform(rng, 0.1, 0.6), flaws=0.07)
     wells = rng.choice(5, p=[0.5, 0.35, 0.1, 0.03, 0.02] if image is None else [0.25, 0.22, 0.3, 0.15, 0.08])
     if rng.random() < (0.2 if image is None else 0.45 if wells else 0.85):
         background = migration_velocity(earth, rng)
     logs = tuple(_random_log(velocity, rng) for _ in range(wells))
-    return Evidence(known, len(velocity), log_uniform(rng, 12, 30), image, background, logs)
+    return Evidence(known, len(velocity), dz or log_uniform(rng, 12, 30), image, background, logs)
 
 
 def _random_log(velocity: Tensor, rng: np.random.Generator) -> Log:
@@ -49,35 +41,14 @@ def _random_log(velocity: Tensor, rng: np.random.Generator) -> Log:
     return Log(cells, velocity[cells.unbind(1)] * torch.exp(error * white_noise(rng, [len(rows)])), error)
 
 
-def write_example(seed: int, path: Path, number: int) -> None:
-    """Store the features, and as `error` what the guide lacks of the truth, in the features' unit."""
-    rng = np.random.default_rng([seed, number])
-    earth = random_earth(rng, SHAPES[number % len(SHAPES)])
-    evidence = random_survey(earth, rng)
+def compact_example(earth: Earth, evidence: Evidence) -> dict[str, Tensor]:
+    """The features, and as `error` what the guide lacks of the truth, in the features' unit."""
     guide = finish(build_guide(evidence))
     features = describe(guide, evidence, torch.float16)
     error = (earth.velocity.log() - guide.model) / features.unit
-    partial = path.with_suffix(".partial")
-    save_file({"volumes": features.volumes, "summary": features.summary, "error": error.half()}, partial)
-    partial.replace(path)
+    return {"volumes": features.volumes, "summary": features.summary, "error": error.half()}
 
 
-def example_paths(folder: Path, key: str, count: int) -> dict[int, Path]:
-    return {number: folder / f"example-{key}-{number:05}.safetensors" for number in range(count)}
-
-
-def write_examples(write: Callable[[Path, int], None], paths: Mapping[int, Path]) -> Iterator[Progress]:
-    """Call `write` with each missing path and its number, a process to a core."""
-    missing = {n: path for n, path in paths.items() if n % team_size() == rank() and not path.exists()}
-    pool = ProcessPoolExecutor(torch.get_num_threads(), multiprocessing.get_context("spawn"), _start_worker)
-    try:
-        for done, _ in enumerate(pool.map(write, missing.values(), missing), 1):
-            yield Progress("Making examples", done / len(missing))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    wait_for_all()
-
-
-def _start_worker() -> None:
-    torch.set_num_threads(1)
-    reuse_freed_memory()
+def procedural_example(rng: np.random.Generator, number: int) -> dict[str, Tensor]:
+    earth = random_earth(rng, SHAPES[number % len(SHAPES)])
+    return compact_example(earth, random_survey(earth, rng))

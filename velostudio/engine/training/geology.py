@@ -29,7 +29,7 @@ class Earth:
 
 
 def random_earth(rng: np.random.Generator, shape: Shape) -> Earth:
-    basin = _Basin(rng, shape)
+    basin = Basin(rng, shape)
     log_velocity, density = basin.sediments()
     for _ in range(rng.choice([0, 1, 3, 8], p=[0.5, 0.2, 0.2, 0.1])):
         log_velocity += rng.normal(-0.05, 0.15) * basin.channel()
@@ -50,7 +50,7 @@ def random_earth(rng: np.random.Generator, shape: Shape) -> Earth:
     return Earth(velocity, density, salt)
 
 
-class _Basin:
+class Basin:
     """One tectonic style, drawn once and shared by every feature of a volume."""
 
     def __init__(self, rng: np.random.Generator, shape: Shape) -> None:

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from velostudio.engine.device import network_precision
 from velostudio.engine.diffusion.noise import CorrelatedNoise
-from velostudio.engine.networks.compact import CompactNetwork, window_rows
+from velostudio.engine.diffusion.windows import window_rows
+from velostudio.engine.networks.compact import CompactNetwork
 from velostudio.engine.networks.denoiser import LATERAL_MULTIPLE, OVERLAP_DEVIATION, WINDOW, continuation
 from velostudio.engine.networks.layers import channels_last, pad_to_multiple
 from velostudio.engine.networks.refiner import Features, Refiner
@@ -42,6 +43,13 @@ class RefinerObjective:
         likelihood = (1 - surprise) * (log_spread - log_spread.detach()) * unknown
         return size.mean() + 0.7 * torch.diff(miss, dim=1).abs().mean() + 0.1 * likelihood.mean()
 
+    def picture(self, draw: Draw) -> tuple[Tensor, Tensor]:
+        example = {name: x.to(self.device).float() for name, x in self.examples[self.crops.choose(draw)[0]].items()}
+        features = Features(example["volumes"], example["summary"], 0.05 * float(example["summary"][0].exp()))
+        correction = self.network(features.volumes[None], features.summary[None])[0][0] * features.unknown
+        truth, answer = (features["velocity"] / 2.5 + features.unit * x for x in (example["error"], correction))
+        return truth[:, 0], answer[:, 0]
+
 
 def read_example(path: Path, device: torch.device) -> tuple[Features, Tensor]:
     """The features, with a unit of 1, and the guide's error."""
@@ -69,9 +77,8 @@ class DenoiserObjective:
         for rng, number in zip(draw.each, self.crops.choose(draw), strict=True):
             conditions, field, known_rows = self.examples[number]
             top = max(int(rng.integers(known_rows - WINDOW, len(field) - WINDOW + 1)), known_rows - WINDOW // 2)
-            pieces.append(
-                (window_rows(conditions, top), window_rows(field, top - WINDOW // 2), window_rows(field, top))
-            )
+            cuts = ((conditions, top), (field, top - WINDOW // 2), (field, top))
+            pieces.append([window_rows(cube, first, WINDOW) for cube, first in cuts])
         conditions, above, window = (
             pad_to_multiple(x.flatten(1, -3).to(self.device), (LATERAL_MULTIPLE,) * 2)
             for x in self.crops.cut(draw, pieces)
@@ -87,3 +94,6 @@ class DenoiserObjective:
         context = self.denoiser.context(self.denoiser.shared(conditions.unflatten(1, (-1, WINDOW))), above)
         estimate = self.denoiser(angle.cos() * clean + angle.sin() * noise, angle.flatten().cos() ** 2, context)
         return ((estimate - clean) / angle.sin()).square().mean()
+
+    def picture(self, draw: Draw) -> None:
+        """Its windows are of the refiner's error, which shows an interpreter nothing."""

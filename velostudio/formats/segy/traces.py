@@ -9,6 +9,7 @@ import segyio.tools
 from numpy.typing import NDArray
 
 from velostudio.survey.errors import InputError
+from velostudio.survey.scratch import mapped
 from velostudio.survey.volume import Samples
 
 TEXT_BYTES, FILE_HEADER_BYTES, TRACE_HEADER_BYTES = 3200, 3600, 240
@@ -20,7 +21,7 @@ class Traces:
     """Headers and samples as views of the file; nothing is read until it is asked for."""
 
     def __init__(self, path: Path, sample_format: str | None = None) -> None:
-        self.bytes = np.asarray(np.memmap(path, np.uint8, "r"))
+        self.bytes = mapped(path, np.uint8)
         if len(self.bytes) < FILE_HEADER_BYTES + TRACE_HEADER_BYTES:
             raise InputError(f"at {len(self.bytes):,} bytes it is too short to be SEG-Y")
         self.text = text_header(bytes(self.bytes[:TEXT_BYTES]))

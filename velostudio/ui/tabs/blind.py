@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QPushButton
 from velostudio.engine.analysis.blind import BlindScore, blind_steps
 from velostudio.survey.errors import InputError
 from velostudio.ui.layers import Layers
+from velostudio.ui.preferences import Preferences
 from velostudio.ui.tabs.page import Page, Table
 from velostudio.ui.tasks import Tasks
 
@@ -33,7 +34,9 @@ class BlindPage(Page):
                 raise InputError(
                     "Each well is left out in turn, and the result is scored against it. That is one run a well."
                 )
-            scores: list[BlindScore] = self.computed(asked_for, lambda: blind_steps(state.request(state.scenario)))
+            scores: list[BlindScore] = self.computed(
+                asked_for, lambda: blind_steps(state.request(state.scenario), Preferences().resources())
+            )
         finally:
             self.button.setText("Cancel" if self.is_working else "Run the blind test")
         rows = [

@@ -1,13 +1,14 @@
 """Two scenarios side by side and as a difference, and the scores of all."""
 
-from dataclasses import dataclass, replace
+import html
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from velostudio.project.handover import score_table
+from velostudio.survey.elastic import Combined
 from velostudio.survey.errors import InputError
 from velostudio.survey.volume import Volume
 from velostudio.ui import theme
@@ -18,19 +19,6 @@ from velostudio.ui.layers import CUBE_TITLES, Layer, Layers
 from velostudio.ui.section import CROSSLINE, INLINE, Pointer, Section, Z
 from velostudio.ui.tabs.page import Page, Table
 from velostudio.ui.tasks import Tasks, single_step
-
-
-@dataclass(frozen=True)
-class _Difference:
-    first: Volume
-    second: Volume
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.first.grid.shape
-
-    def __getitem__(self, key: Any) -> np.ndarray:
-        return self.first.read(key) - self.second.read(key)
 
 
 class ComparePage(Page):
@@ -61,7 +49,8 @@ class ComparePage(Page):
 
     def update_page(self) -> None:
         state = self.study.state
-        results = {s.name: ensemble for s in state.scenarios if (ensemble := state.result(s)) is not None}
+        alike = [s for s in state.scenarios if bool(s.stacks) == bool(state.scenario.stacks)]
+        results = {s.name: ensemble for s in alike if (ensemble := self.study.on_show(state.result(s))) is not None}
         for box in (self.first, self.second):
             refill(box, {name: name for name in results})
         if len(results) < 2:
@@ -74,21 +63,30 @@ class ComparePage(Page):
         a, b = (layer.volume for layer in layers)
         if a.grid.shape == b.grid.shape and np.allclose(a.grid.z, b.grid.z) and a.grid.same_traces(b.grid):
             if self._difference is None or self._difference[0] != (pair, cube):
-                difference = Volume("A − B", a.grid, _Difference(a, b))
+                difference = Volume("A − B", a.grid, Combined(np.subtract, (a.values, b.values), a.grid.shape))
                 limit = round_range(0, float(np.quantile(np.abs(np.r_[difference.sample(400), 0]), 0.999)) or 1)[1]
                 self._difference = (
                     (pair, cube),
-                    Layer("A − B", difference, Scale("", "vik", -limit, limit, "m/s")),
+                    Layer("A − B", difference, Scale("", "vik", -limit, limit, layers[0].scale.unit)),
                 )
             layers.append(self._difference[1])
         self.summary.setText("" if len(layers) == 3 else "Their grids differ, so there is no difference.")
         if a.grid.is_line:
             self.direction.setCurrentIndex(int(a.grid.shape[2] == 1))
         for axis, sections in self.sections.items():
-            for number, (section, title) in enumerate(zip(sections, ("A", "B", "A − B"), strict=True)):
+            for number, (section, title) in enumerate(
+                zip(
+                    sections,
+                    (
+                        *(f"{k}: {box.currentText()}" for k, box in zip("AB", (self.first, self.second), strict=True)),
+                        "A − B",
+                    ),
+                    strict=True,
+                )
+            ):
                 section.setVisible(axis == self.direction.currentData() and number < len(layers))
                 if not section.isHidden():
-                    section.setTitle(title, color=theme.current().text, size="9pt")
+                    section.setTitle(html.escape(title), color=theme.current().text, size="9pt")
                     section.show_layer(
                         replace(layers[number], shading=None), self.study.cursor.on(layers[number].volume.grid)
                     )

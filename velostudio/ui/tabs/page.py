@@ -10,6 +10,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QTableWidget, QTableWidgetItem, QVBoxLayout, QWidget
 
 from velostudio.project.importing import without_flags
+from velostudio.survey.elastic import ElasticEnsemble
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.ui import theme, units
@@ -89,6 +90,11 @@ class Page(QWidget):
         if ensemble is None:
             raise InputError("Run the scenario to see this.")
         return ensemble
+
+    def finished_inversion(self) -> ElasticEnsemble:
+        if not isinstance(result := self.finished_result(), ElasticEnsemble):
+            raise InputError("Run the inversion to see this.")
+        return result
 
     @property
     def is_working(self) -> bool:

@@ -1,15 +1,33 @@
 """Velocity against depth at the crosshair or along a well."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyqtgraph as pg
 
-from velostudio.engine.analysis.scores import profile
+from velostudio.engine.analysis.scores import Profile, profile
 from velostudio.survey.errors import InputError
 from velostudio.ui import theme, units
 from velostudio.ui.dialogs import choice_box, refill
 from velostudio.ui.layers import Layers
 from velostudio.ui.tabs.page import Page, add_legend, start_drawing
 from velostudio.ui.tasks import Tasks
+
+
+def draw_profile(plot: pg.PlotWidget, column: Profile, z_scale: float, scale: float) -> Callable[..., pg.PlotDataItem]:
+    """The band, the starting model and the mean. Gives the function that draws a further curve."""
+
+    def curve(values: np.ndarray, pen: object, name: str | None = None) -> pg.PlotDataItem:
+        return plot.plot(column.z * z_scale, values * scale, pen=pen, name=name, connect="finite")
+
+    style = theme.current()
+    edge = pg.mkPen(style.accent + "70")
+    plot.addItem(
+        pg.FillBetweenItem(curve(column.low, edge, "P10 to P90"), curve(column.high, edge), style.accent + "50")
+    )
+    curve(column.start, pg.mkPen(style.muted, dash=[4, 3]), "Starting model")
+    curve(column.mean, pg.mkPen(style.accent, width=2), "Mean")
+    return curve
 
 
 class ProfilePage(Page):
@@ -36,20 +54,11 @@ class ProfilePage(Page):
             _, y, x = self.study.cursor.on(grid)
             cells = np.array([(row, y, x) for row in range(grid.rows)])
             self.summary.setText(f"Inline {grid.inlines[y]}, crossline {grid.crosslines[x]}")
-        column, style, scale = profile(ensemble, cells), theme.current(), units.factor("m")
+        column, scale = profile(ensemble, cells), units.factor("m")
         # Depth runs across, since the page is wide and low.
         start_drawing(self.plot, "Depth ({m})", "Velocity ({v})")
         add_legend(self.plot, left=True)
-
-        def curve(values: np.ndarray, pen: object, name: str | None = None) -> pg.PlotDataItem:
-            return self.plot.plot(column.z * scale, values * scale, pen=pen, name=name, connect="finite")
-
-        edge = pg.mkPen(style.accent + "70")
-        self.plot.addItem(
-            pg.FillBetweenItem(curve(column.low, edge, "P10 to P90"), curve(column.high, edge), style.accent + "50")
-        )
-        curve(column.start, pg.mkPen(style.muted, dash=[4, 3]), "Starting model")
-        curve(column.mean, pg.mkPen(style.accent, width=2), "Mean")
+        curve = draw_profile(self.plot, column, scale, scale)
         reference = state.volume(state.scenario.roles.get("reference"))
         if log:
             curve(log.velocity, theme.WELL_COLOUR, "Log")

@@ -1,0 +1,29 @@
+"""Fine-tune on the left half of a section, and build its right half from the prior alone: fine_tuning.py MODEL.npz"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import velostudio as vs
+
+KNOWN_ROWS = 16
+
+if __name__ == "__main__":
+    section = vs.read_velocity(sys.argv[1])
+    middle = section.grid.shape[2] // 2
+    left, right = (section.cropped(np.s_[:], np.s_[:], half) for half in (np.s_[:middle], np.s_[middle:]))
+    with tempfile.TemporaryDirectory() as folder:
+        data, weights = Path(folder, "left.h5"), Path(folder, "tuned.safetensors")
+        vs.write_volume(left, data)
+        began = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "velostudio", "train", "--data", data, "-o", weights], check=True)
+        print(f"fine-tuning on {left.grid.shape}: {time.perf_counter() - began:.0f} s")
+        request = vs.BuildRequest(right, right.grid.z[KNOWN_ROWS - 1])
+        for title, model in (("shipped", None), ("fine-tuned", weights)):
+            scores = vs.score(vs.build(replace(request, model=model)), right)
+            print(f"{title}: MAE {scores.mae:.0f} m/s, cover {scores.cover80:.2f}")

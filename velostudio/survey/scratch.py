@@ -1,0 +1,62 @@
+"""Arrays that may be larger than memory: kept in files, and worked on a slab at a time."""
+
+import math
+import mmap
+import os
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import psutil
+
+LARGEST_IN_MEMORY = 2**24
+"""Values in one array."""
+_SLAB_VALUES = 4_000_000
+_RESIDENT_BYTES = 3e9
+
+_large_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+
+
+def mapped(file: Any, dtype: Any, offset: int = 0, shape: Sequence[int] | None = None, mode: Any = "r") -> np.ndarray:
+    return watched(np.memmap(file, dtype, mode, offset, None if shape is None else tuple(shape)))
+
+
+def watched(array: np.memmap) -> np.ndarray:
+    if array.nbytes > LARGEST_IN_MEMORY and isinstance(array.base, mmap.mmap):
+        _large_maps.add(array.base)
+    return np.asarray(array)
+
+
+def let_go_of_pages() -> None:
+    """Pages that have been read count against this process until it hands them back to the system's cache."""
+    if _large_maps and hasattr(mmap, "MADV_DONTNEED") and psutil.Process().memory_info().rss > _RESIDENT_BYTES:
+        for pages in list(_large_maps):
+            pages.madvise(mmap.MADV_DONTNEED)
+
+
+def slabs(shape: Sequence[int], axis: int = 0, values: int = _SLAB_VALUES) -> Iterator[slice]:
+    thickness = max(1, values * shape[axis] // max(math.prod(shape), 1))
+    for first in range(0, shape[axis], thickness):
+        yield slice(first, min(first + thickness, shape[axis]))
+        let_go_of_pages()
+
+
+def scratch_array(shape: Sequence[int], dtype: Any = np.float32) -> np.ndarray:
+    """Zeros. A large one is in a file with no name, which is gone when the array is."""
+    if math.prod(shape) <= LARGEST_IN_MEMORY:
+        return np.zeros(shape, dtype)
+    with tempfile.TemporaryFile(prefix="velostudio-") as file:
+        if hasattr(os, "posix_fallocate"):
+            # Claimed now, since a full disk met through a memory map would kill the process.
+            os.posix_fallocate(file.fileno(), 0, math.prod(shape) * np.dtype(dtype).itemsize)
+        return mapped(file, dtype, 0, shape, "r+")
+
+
+def filled(shape: Sequence[int], part: Callable[[slice], Any], axis: int = 0, dtype: Any = np.float32) -> np.ndarray:
+    """An array whose every slab along `axis` is what `part` gives for it."""
+    array = scratch_array(shape, dtype)
+    for slab in slabs(shape, axis):
+        array[(*[slice(None)] * axis, slab)] = part(slab)
+    return array

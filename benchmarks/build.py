@@ -1,56 +1,40 @@
-"""Time `velostudio build` as a whole process, beside the arithmetic of the papers' network on this machine."""
+"""Time `velostudio build`, beside the arithmetic of the papers' network on this machine."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-import torch
-from survey import write_survey
+from rows import command, row, timed
+from survey import read_request, write_survey
 
-COMMAND = "from velostudio.__main__ import main; main()"
-IN_FLOAT32 = "import torch, velostudio.engine.building.job as job; job.network_precision = lambda _: torch.float32; "
-RUNS = [
-    ((128, 128, 128), 50, ""),
-    ((128, 128, 128), 50, IN_FLOAT32),
-    ((64, 48, 48), 50, ""),
-    ((1000, 1, 800), 50, ""),
-    ((256, 256, 256), 4, ""),
-]
-PAPERS_GFLOP = 251.6 * 10 * 14 * 50
+import velostudio as vs
+from velostudio.engine.running.planning import operations_a_second
+
+PAPERS_OPERATIONS = 251.6e9 * 10 * 14 * 50
 """A call, steps, windows and members for 128 cubed."""
-
-
-def convolution_gflops() -> float:
-    x, weight = torch.randn(4, 128, 64, 64).to(memory_format=torch.channels_last), torch.randn(128, 128, 3, 3)
-    times = []
-    for _ in range(20):
-        began = time.perf_counter()
-        torch.nn.functional.conv2d(x, weight, padding=1)
-        times.append(time.perf_counter() - began)
-    return 2 * weight.numel() * 4 * 64 * 64 / 1e9 / min(times)
-
-
-# A child's peak memory starts from its parent's, so a small process stands between this one and the command.
-PEAK = (
-    "import os, subprocess, sys; p = subprocess.Popen(sys.argv[1:]); "
-    "_, status, use = os.wait4(p.pid, 0); print(use.ru_maxrss); sys.exit(status > 0)"
-)
+CUBE = (128, 128, 128)
 
 if __name__ == "__main__":
-    print(
-        f"{os.cpu_count()} cores. The papers' network, in float32: {PAPERS_GFLOP / convolution_gflops():.0f} s or more"
-    )
-    for shape, members, prefix in RUNS:
-        with tempfile.TemporaryDirectory() as folder:
-            options = [*write_survey(Path(folder), shape), "--members", str(members), "-o", f"{folder}/result.h5"]
-            command = [sys.executable, "-c", PEAK, sys.executable, "-c", prefix + COMMAND, "build", *options]
-            began = time.perf_counter()
-            peak = int(subprocess.run(command, check=True, capture_output=True).stdout)
-            precision = "float32" if prefix else "default precision"
-            print(
-                f"{members} members of {shape}, {precision}: {time.perf_counter() - began:.1f} s, {peak / 1e6:.2f} GB",
-                flush=True,
-            )
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+
+        def build(shape: tuple[int, int, int], members: int, **environment: str) -> tuple[float, str]:
+            (folder / "r.h5").unlink(missing_ok=True)
+            options = write_survey(folder, shape)
+            seconds, peak = command("build", *options, "--members", members, "-o", folder / "r.h5", **environment)
+            return seconds, f"{seconds:.1f} s, {peak:.1f} GB"
+
+        papers = f"The papers' network, at this machine's peak: {PAPERS_OPERATIONS / operations_a_second():.0f} s"
+        row("50 members of 128³", "Command", build(CUBE, 50)[1], papers)
+        row("The same in float32", "Command", build(CUBE, 50, VELOSTUDIO_FLOAT32="1")[1])
+        small, text = build(CUBE, 4)
+        row("4 members of 128³", "Command", text)
+        request = read_request(folder, members=4)
+        row("4 members of 128³", "Python", f"{timed(lambda: vs.build(request)):.1f} s")
+        row("50 members of 64 × 48 × 48", "Command", build((64, 48, 48), 50)[1])
+        large, text = build((512, 256, 256), 4)
+        row(
+            "4 members of 512 × 256 × 256, in tiles",
+            "Command",
+            text,
+            f"{large / small:.1f} times 128³, for 16 times the cells",
+        )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import xarray
+from rows import row
 from survey import located_grid
 
 import velostudio as vs
@@ -17,11 +18,14 @@ SHAPE = (1000, 700, 700)
 warnings.simplefilter("ignore")
 
 
+SECONDS = {}
+
+
 @contextmanager
 def timed(title: str):
     began = time.perf_counter()
     yield
-    print(f"{title}: {time.perf_counter() - began:.2f} s", flush=True)
+    SECONDS[title] = f"{time.perf_counter() - began:.2f} s"
 
 
 if __name__ == "__main__":
@@ -29,9 +33,6 @@ if __name__ == "__main__":
         source, ours, theirs = (Path(folder, name) for name in ("source.sgy", "ours.sgy", "theirs.sgy"))
         line = np.random.default_rng(0).normal(size=(SHAPE[0], 1, SHAPE[2])).astype(np.float32)
         vs.write_volume(vs.Volume("noise", located_grid(SHAPE), np.broadcast_to(line, SHAPE)), source)
-        print(f"{source.stat().st_size / 1e9:.2f} GB")
-        with timed("velostudio, open and one inline"):
-            vs.read_image(source).read(np.s_[:, 350])
         with timed("velostudio, read"):
             volume = vs.read_image(source)
             volume = vs.Volume("noise", volume.grid, volume.read())
@@ -45,3 +46,10 @@ if __name__ == "__main__":
         with timed("segysak, write and sync"), theirs.open("ab") as file:
             dataset.seisio.to_segy(theirs, trace_header_map=coordinates, **lines)
             os.fsync(file.fileno())
+    for act in ("read", "write and sync"):
+        row(
+            f"{act.capitalize()} 2.1 GB",
+            "Python",
+            SECONDS[f"velostudio, {act}"],
+            f"segysak: {SECONDS[f'segysak, {act}']}",
+        )

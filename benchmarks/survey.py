@@ -1,6 +1,6 @@
 """Inputs for the benchmarks: procedural geology from seeds that training never saw."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -35,3 +35,23 @@ def write_survey(folder: Path, shape: tuple[int, int, int], seed: int = 777) -> 
         write_well(vs.Well.through(truth, grid.x[trace], grid.y[trace], f"W{number}"), folder / f"W{number}.las")
         options += ["--well", str(folder / f"W{number}.las")]
     return options
+
+
+def read_request(folder: Path, members: int) -> vs.BuildRequest:
+    prior, background = (vs.read_velocity(folder / f"{role}.sgy") for role in ("prior", "background"))
+    wells = [vs.read_well(path) for path in sorted(folder.glob("W*.las"))]
+    return vs.BuildRequest(prior, 300, vs.read_image(folder / "image.sgy"), background, wells, members=members)
+
+
+@dataclass(frozen=True)
+class Mirrored:
+    """A cube, reflected at its sides as often as it takes to fill `shape`."""
+
+    cube: np.ndarray
+    shape: tuple[int, int, int]
+
+    def __getitem__(self, key):
+        """`key` is rows and inlines, as the SEG-Y writer asks."""
+        y, x = (np.arange(count) % (2 * size) for count, size in zip(self.shape[1:], self.cube.shape[1:], strict=True))
+        y, x = np.minimum(y, 2 * self.cube.shape[1] - 1 - y), np.minimum(x, 2 * self.cube.shape[2] - 1 - x)
+        return self.cube[key[0], y[key[1]]][..., x]

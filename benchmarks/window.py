@@ -1,4 +1,4 @@
-"""Time the window, on a display or under xvfb-run: window.py steps | stalls | first | open | cycles"""
+"""Time the window, on a display or under xvfb-run: window.py launch | first | steps | stalls | open | cycles"""
 
 import gc
 import itertools
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import psutil
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
+from rows import command, row, timed
 from survey import located_grid
 
 import velostudio as vs
@@ -70,6 +72,22 @@ def survey_files(folder: Path, shape: tuple[int, int, int]) -> list[tuple[Path, 
     return [(path, ReadOptions()) for path in sorted(folder.glob("*.sgy")) + sorted(folder.glob("*.las"))]
 
 
+def launch(folder: Path) -> None:
+    """From starting the process to the event loop's first turn with the window on screen."""
+    code = (
+        "import os; from PySide6.QtCore import QTimer; from PySide6.QtWidgets import QApplication as A; run = A.exec; "
+        "A.exec = lambda _: (QTimer.singleShot(20, lambda: os._exit(0)), run()); import velostudio.__main__ as "
+        "m; m.main()"
+    )
+    bare = "from PySide6.QtWidgets import *; a = QApplication([]); w = QWidget(); w.show(); a.processEvents()"
+    ours, qt = (
+        min(timed(lambda c=c: subprocess.run([sys.executable, "-c", c], check=True)) for _ in range(3))
+        for c in (code, bare)
+    )
+    row("Launch", "Window", f"{ours:.2f} s", f"An empty Qt window: {qt:.2f} s")
+    row("`--help`", "Command", f"{min(command('--help')[0] for _ in range(5)):.2f} s")
+
+
 def steps(folder: Path) -> None:
     """A slice step across all linked views, and a brush dab, on 384 cubed."""
     import pyvista
@@ -84,7 +102,7 @@ def steps(folder: Path) -> None:
     window.cubes.view.GetRenderWindow().AddObserver("EndEvent", lambda *_: next(frames))
     for axis, name in enumerate(("depth", "inline", "crossline")):
         step = median_milliseconds(lambda n, axis=axis: window.study.move_slice(grid, axis, 100 + n))
-        print(f"step, {name}: {step:.0f} ms")
+        row(f"A step of the {name} slice in all views, 384³", "Window", f"{step:.0f} ms")
     assert next(frames) >= 120, "the 3D views were not redrawn at each step"
     window.choose_tool("brush")
     section = window.slices.sections[0]
@@ -93,7 +111,7 @@ def steps(folder: Path) -> None:
         lambda n: QTest.mouseMove(section.viewport(), section.pixel_of((100 + 4 * n, 0, 50 + 6 * n)).toPoint())
     )
     assert not window.editor.stroke.is_empty
-    print(f"brush dab: {dab:.0f} ms")
+    row("A brush dab, 384³", "Window", f"{dab:.0f} ms")
     size = window.cubes.view.size()
     window.close()
 
@@ -111,7 +129,12 @@ def steps(folder: Path) -> None:
         peer.render()
 
     slice_and_add(0, "xyz")
-    print(f"pyvista slice and add_mesh, 3D views only: {median_milliseconds(slice_and_add, 8):.0f} ms")
+    row(
+        "A slice step in the 3D views alone",
+        "pyvista",
+        "",
+        f"`slice` and `add_mesh`: {median_milliseconds(slice_and_add, 8):.0f} ms",
+    )
     peer.close()
 
 
@@ -130,7 +153,11 @@ def stalls(folder: Path) -> None:
         act()
         seconds = settle(window)
         pause(100)
-        print(f"{title}: {seconds:.1f} s, longest stall {1000 * np.diff(beats).max():.0f} ms", flush=True)
+        row(
+            f"{title.capitalize()}, 384³",
+            "Window",
+            f"{seconds:.1f} s, longest stall {1000 * np.diff(beats).max():.0f} ms",
+        )
         assert not window.banner.isVisible(), window.banner.text.text()
 
     watch("loading", lambda: window.open_files(files))
@@ -163,10 +190,8 @@ def first(folder: Path) -> None:
         began = time.perf_counter()
         window.runner.cancel()
         stopped = time.perf_counter() - began + wait(lambda: not any(task.cancelled for task in window.tasks.running))
-        print(
-            f"{title}: picture {picture:.2f} s, guide {picture + guide:.2f} s, "
-            f"member {member:.2f} s later, cancel {stopped:.2f} s"
-        )
+        times = f"picture {picture:.1f} s, guide {picture + guide:.1f} s, member {member:.1f} s later"
+        row(f"128³, {title}", "Window", f"{times}, cancel {stopped:.2f} s")
         settle(window)
     window.close()
 
@@ -179,7 +204,28 @@ def open_large(folder: Path) -> None:
     window = new_window()
     window.open_files([(folder / "large.sgy", ReadOptions())])
     seconds = wait(lambda: window.slices.layer) + median_milliseconds(lambda _: None, 1) / 1000
-    print(f"first slices of 2 GB: {seconds:.2f} s")
+    row("First slices of a 2 GB SEG-Y", "Window", f"{seconds:.2f} s")
+    window.close()
+
+
+def browse(_: Path) -> None:
+    """The files of large.py, in the folder that it names."""
+    folder, window, process = Path(sys.argv[2]), new_window(), psutil.Process()
+    window.open_files([(folder / name, ReadOptions()) for name in ("image.sgy", "prior.sgy", "r.h5")])
+    seconds, peak = settle(window), 0
+    grid = window.study.state.grid
+
+    def step(axis: int, number: int) -> None:
+        nonlocal peak
+        window.study.move_slice(grid, axis, 100 + 17 * number)
+        peak = max(peak, process.memory_info().rss)
+
+    times = ", ".join(f"{median_milliseconds(partial(step, axis), 12):.0f}" for axis in range(3))
+    row(
+        "Open two volumes and the result; step depth, inline, crossline",
+        "Window",
+        f"{seconds:.1f} s; {times} ms; {peak / 1e9:.1f} GB",
+    )
     window.close()
 
 
@@ -194,11 +240,13 @@ def cycles(folder: Path) -> None:
         window.runner.cancel()
         window.close_study()
         settle(window)
-        if cycle % 25 == 0:
+        if cycle in (25, 175, 200):
             gc.collect()
             process = psutil.Process()
-            print(
-                f"cycle {cycle}: {process.memory_info().rss / 1e6:.0f} MB, {process.num_fds()} open files", flush=True
+            row(
+                f"After {cycle} cycles of open, run, cancel and close",
+                "Window",
+                f"{process.memory_info().rss / 1e6:.0f} MB",
             )
     window.close()
 
@@ -208,6 +256,13 @@ if __name__ == "__main__":
         os.environ["XDG_DATA_HOME"] = scratch
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
         application = QApplication([])
-        {"steps": steps, "stalls": stalls, "first": first, "open": open_large, "cycles": cycles}[sys.argv[1]](
-            Path(scratch)
-        )
+        named = {
+            "launch": launch,
+            "steps": steps,
+            "stalls": stalls,
+            "first": first,
+            "open": open_large,
+            "cycles": cycles,
+            "browse": browse,
+        }
+        named[sys.argv[1]](Path(scratch))

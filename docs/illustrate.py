@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from driver import Driver
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QPointF, QSettings
 
 PICTURES = Path(__file__).parent / "pictures"
 
@@ -59,4 +59,20 @@ def test_follow_the_tutorial(qtbot, tmp_path):
     picture("statistics")
     user.open_tab("Depth uncertainty")
     picture("depth")
+
+    user.main_menu("File", "Open the elastic demo")
+    user.wait(lambda: user.study.state.scenario.stacks)
+    user.wait_until_idle()
+    user.choose(window.slices.bar.quantity, "Vs")
+    user.open_tab("3D")
+    picture("inversion")
+    user.open_tab("Stacks")
+    picture("stacks")
+    user.open_tab("Logs")
+    picture("logs")
+    plot = user.open_tab("Crossplot").plot
+    area = plot.getViewBox().sceneBoundingRect()
+    shares = [(0.6, 0.1), (0.95, 0.3), (0.95, 0.95), (0.6, 0.95)]
+    user.drag(plot.viewport(), *(area.topLeft() + QPointF(x * area.width(), y * area.height()) for x, y in shares))
+    picture("crossplot")
     window.close()

@@ -15,6 +15,10 @@ def _open_window(files: Sequence[tuple[Path, ReadOptions]], demo: str | None, sc
 
 
 def main() -> None:
+    if getattr(sys, "frozen", False):
+        import multiprocessing
+
+        multiprocessing.freeze_support()
     sys.exit(run(sys.argv[1:], _open_window))
 
 

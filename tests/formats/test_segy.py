@@ -6,7 +6,7 @@ import segyio
 from samples import ramp, rotated_grid, write_segy
 
 import velostudio as vs
-from velostudio.survey.errors import AmbiguousInputError, InputError
+from velostudio.survey.errors import InputError
 
 CUBE, GRID = ramp(), rotated_grid((6, 4, 5))
 TRACES = list(np.ndindex(4, 5))
@@ -128,7 +128,7 @@ def test_a_line_needs_no_line_numbers(path):
 )
 def test_an_ambiguous_file_asks_and_takes_an_answer(path, variation, question, answer):
     write_segy(path, CUBE, **variation)
-    with pytest.raises(AmbiguousInputError, match=question):
+    with pytest.raises(InputError, match=question):
         vs.read_velocity(path)
     np.testing.assert_array_equal(vs.read_velocity(path, **answer).read(), CUBE)
 

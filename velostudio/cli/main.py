@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from velostudio.cli import blind, build, convert, export, info, invert, start, train
+from velostudio.cli import blind, build, convert, experiments, export, info, invert, start, train
 from velostudio.cli.reading import FileOptions, add_reading_options
 from velostudio.formats.options import ReadOptions
 from velostudio.survey.errors import InputError
@@ -20,6 +20,7 @@ _COMMANDS = {
     "start": start,
     "info": info,
     "train": train,
+    "experiments": experiments,
 }
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from velostudio.formats.options import ReadOptions
 from velostudio.formats.units import z_unit
-from velostudio.survey.errors import AmbiguousInputError, InputError
+from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Domain, Grid
 from velostudio.survey.scratch import mapped, slabs, watched
 from velostudio.survey.units import FOOT
@@ -51,7 +51,7 @@ def choose_key(available: Sequence[str], options: ReadOptions, wanted: Sequence[
     if not available:
         raise InputError("it holds no 2D or 3D array")
     if len(available) > 1:
-        raise AmbiguousInputError(f"it holds several arrays ({', '.join(available)}); name one (--key)", "key")
+        raise InputError(f"it holds several arrays ({', '.join(available)}); name one (--key)")
     return available[0]
 
 
@@ -116,7 +116,7 @@ def map_traces(path: Path, shape: Sequence[int], dtype: str, offset: int = 0) ->
 
 def read_raw(path: Path, options: ReadOptions) -> Volume:
     if options.shape is None:
-        raise AmbiguousInputError("raw binary needs its shape as z, inline, crossline (--shape)", "shape")
+        raise InputError("raw binary needs its shape as z, inline, crossline (--shape)")
     values = map_traces(path, [int(size) for size in options.shape], ">f4" if options.byte_order == "big" else "<f4")
     return volume_from_array(path.name, values, options)
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,18 @@ def atomic_write(path: Path, size: int = 0) -> Iterator[Path]:
         raise InputError(f"{path}: cannot write it: {os.strerror(error.errno) if error.errno else error}") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A folder to fill, which appears as `folder` only once it is complete."""
+    if folder.exists():
+        raise InputError(f"{folder}: it exists already; choose a new folder")
+    check_writable(folder)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as staging:
+        (draft := Path(staging, "draft")).mkdir()
+        yield draft
+        draft.rename(folder)
 
 
 def check_writable(path: Path, size: int = 0) -> None:

@@ -10,7 +10,7 @@ from velostudio.formats.files import atomic_write, naming, read_text
 from velostudio.formats.options import ReadOptions
 from velostudio.formats.tables import Table, parse_table
 from velostudio.formats.well_tables import EASTING, NORTHING
-from velostudio.survey.errors import AmbiguousInputError, InputError
+from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Floats, Grid
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.units import FOOT
@@ -34,7 +34,7 @@ def read_horizons(path: Path, options: ReadOptions) -> list[Horizon]:
 def read_horizon(path: Path, options: ReadOptions) -> Horizon:
     first, *others = horizons = read_horizons(path, options)
     if others:
-        raise AmbiguousInputError(f"{path}: it holds {', '.join(h.name for h in horizons)}; name one (--key)", "key")
+        raise InputError(f"{path}: it holds {', '.join(h.name for h in horizons)}; name one (--key)")
     return first
 
 

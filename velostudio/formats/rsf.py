@@ -8,7 +8,7 @@ from pathlib import Path
 from velostudio.formats.arrays import map_traces, volume_from_array, write_raw
 from velostudio.formats.options import ReadOptions, number
 from velostudio.formats.units import metres_per
-from velostudio.survey.errors import AmbiguousInputError, InputError
+from velostudio.survey.errors import InputError
 from velostudio.survey.volume import Volume
 
 _END_OF_HEADER = b"\x0c\x0c\x04"
@@ -35,9 +35,7 @@ def read_rsf(path: Path, options: ReadOptions) -> Volume:
     domain = options.domain or ("time" if unit in ("s", "sec", "ms") else "depth" if metres_per(unit) else None)
     length = metres_per(unit) or metres_per(header.get("unit2")) or 1.0
     if options.spacing is None and (domain is None or (domain == "depth" and steps[0] * length < 0.2)):
-        raise AmbiguousInputError(
-            f"d1={steps[0]:g} has no unit1; set the domain and spacing (--domain, --spacing)", "spacing"
-        )
+        raise InputError(f"d1={steps[0]:g} has no unit1; set the domain and spacing (--domain, --spacing)")
     vertical = length if domain == "depth" else 1 if unit == "ms" else 1000
     spacing = [
         steps[0] * vertical,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from velostudio.formats.options import ReadOptions
-from velostudio.survey.errors import AmbiguousInputError, InputError
+from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Domain
 from velostudio.survey.units import FOOT
 from velostudio.survey.volume import Volume
@@ -58,8 +58,5 @@ def _velocity_unit(volume: Volume) -> str:
     if fast > _FASTEST_ROCK and (slow > 3000 or volume.grid.feet):
         return "ft/s"
     if fast > _FASTEST_ROCK or (volume.grid.feet and slow > 4000):
-        raise AmbiguousInputError(
-            f"velocities of {slow:.0f} to {fast:.0f} could be m/s or ft/s; set the unit (--velocity-unit)",
-            "velocity_unit",
-        )
+        raise InputError(f"velocities of {slow:.0f} to {fast:.0f} could be m/s or ft/s; set the unit (--velocity-unit)")
     return "m/s"

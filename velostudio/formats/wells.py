@@ -21,7 +21,7 @@ from velostudio.formats.well_tables import (
     with_deviation,
     with_tops,
 )
-from velostudio.survey.errors import AmbiguousInputError, InputError
+from velostudio.survey.errors import InputError
 from velostudio.survey.well import Well
 
 _NOMINAL_VELOCITY = 2500
@@ -36,9 +36,7 @@ def read_well(path: Path, options: ReadOptions) -> Well:
             return _in_time(source, path.stem, options)
         length = metres_per(options.unit or source.curves[0].unit)
         if length is None:
-            raise AmbiguousInputError(
-                f"the depth unit of {source.curves[0].name} is not stated; set it (--unit)", "unit"
-            )
+            raise InputError(f"the depth unit of {source.curves[0].name} is not stated; set it (--unit)")
         well = _assemble(source, path.stem, options, length)
     tables = ((options.deviation, with_deviation), (options.checkshot, with_checkshot), (options.tops, with_tops))
     for name, attach in tables:

@@ -2,8 +2,6 @@
 
 import csv
 import json
-import shutil
-import tempfile
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +11,7 @@ import numpy as np
 from velostudio.engine.analysis.horizon_depths import depth_steps
 from velostudio.engine.analysis.scores import score
 from velostudio.engine.progress import Progress
-from velostudio.formats.files import check_writable
+from velostudio.formats.files import new_folder
 from velostudio.formats.horizons import write_horizon
 from velostudio.formats.units import z_unit
 from velostudio.project.exporting import Reshaping, export_cube
@@ -78,16 +76,8 @@ def write_handover(state: State, folder: Path) -> Generator[Progress, None, Path
         raise InputError("Run the scenario first: there is no result to hand over.")
     if isinstance(ensemble, ElasticEnsemble):
         raise InputError("The hand-over is of velocity models. Export writes an inversion's cubes.")
-    if folder.exists():
-        raise InputError(f"{folder}: it exists already; choose a new folder")
-    check_writable(folder)
-    staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder.parent))
-    try:
-        (draft := staging / "draft").mkdir()
+    with new_folder(folder) as draft:
         yield from _write_contents(state, ensemble, draft)
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(staging)
     return folder
 
 

@@ -75,7 +75,9 @@ def fine_tuning_dialog(parent: QWidget, study: Study, tasks: Tasks, folder: Path
     ticks = [QCheckBox(source.name.replace("&", "&&")) for source, _ in sources]
     for tick, (_, suits) in zip(ticks, sources, strict=True):
         tick.setChecked(suits)
-    options = OptionFields(TrainingSettings, {}, without=("network", "width", "size", "seed", "rate", "batch"))
+    options = OptionFields(
+        TrainingSettings, {}, without=("network", "width", "widest", "size", "seed", "rate", "batch")
+    )
     target = QLineEdit(str(folder / "my_basin.safetensors"))
 
     def start() -> None:

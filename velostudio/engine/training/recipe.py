@@ -45,7 +45,7 @@ def train(request: TrainingRequest, folder: Path) -> Generator[Progress, None, b
             raise InputError(f"{start}: these are weights of the {kind_of(network)} network, not the {kind} one")
         settings = chosen(request.settings.completed(kind_of(network) if network else kind or "compact", bool(network)))
         if isinstance(network, PublishedNetwork):
-            settings["width"] = network.design.width
+            settings |= {"width": network.design.width, "widest": max(network.design.multipliers)}
         recipe = _Recipe(request, settings, start, folder, device)
         torch.manual_seed(settings["seed"])
         network = network or recipe.new_network().to(device)
@@ -78,7 +78,9 @@ class _Recipe:
         kind = self.settings["network"]
         if kind in SHIPPED:
             return CompactNetwork() if kind == "compact" else ElasticNetwork()
-        design = Architecture(kind, self.settings["width"])
+        design = Architecture(
+            kind, self.settings["width"], tuple(min(2**level, self.settings["widest"]) for level in range(5))
+        )
         return PublishedNetwork(replace(design, own_range=velocity_range(design, self._models(False))))
 
     def _key(self, *parts: object) -> str:

@@ -16,10 +16,10 @@ NETWORKS = (*SHIPPED, "3d", "3d-conv", "2d", "2d-background")
 _FROM_SCRATCH: dict[str, dict[str, float]] = {
     "compact": {"examples": 3008, "steps": 18_000, "denoiser_steps": 6000, "batch": 4, "rate": 1e-3},
     "elastic": {"examples": 3200, "steps": 9000, "batch": 6, "rate": 1e-3},
-    "3d": {"steps": 200_000, "batch": 24, "rate": 1e-4, "width": 64, "size": 128},
-    "3d-conv": {"steps": 200_000, "batch": 5, "rate": 1e-4, "width": 32, "size": 128},
-    "2d": {"steps": 400_000, "batch": 48, "rate": 1e-4, "width": 64, "size": 256},
-    "2d-background": {"steps": 400_000, "batch": 24, "rate": 1e-4, "width": 64, "size": 256},
+    "3d": {"steps": 200_000, "batch": 24, "rate": 1e-4, "width": 64, "widest": 16, "size": 128},
+    "3d-conv": {"steps": 200_000, "batch": 5, "rate": 1e-4, "width": 32, "widest": 16, "size": 128},
+    "2d": {"steps": 400_000, "batch": 48, "rate": 1e-4, "width": 64, "widest": 16, "size": 256},
+    "2d-background": {"steps": 400_000, "batch": 24, "rate": 1e-4, "width": 64, "widest": 16, "size": 256},
 }
 _FINE_TUNING = {"examples": 400, "steps": 1200, "denoiser_steps": 400}
 
@@ -35,6 +35,7 @@ class TrainingSettings:
     batch: int | None = option("Examples a step, in each process", int, 1, 4096)
     rate: float | None = option("Learning rate", float, 1e-8, 1)
     width: int | None = option("Base width of a published network, a multiple of 4", int, 4, 512)
+    widest: int | None = option("Its widest level, as a multiple of that", int, 1, 16)
     size: int | None = option("Traces across a published network's examples", int, 16, 4096)
     seed: int | None = option("Seed of the examples and the batches", int, 0, 2**31)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from velostudio.formats.options import ReadOptions
 from velostudio.formats.segy.traces import Traces
-from velostudio.survey.errors import AmbiguousInputError, InputError
+from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Floats
 
 Integers = NDArray[np.int64]
@@ -102,10 +102,9 @@ def _as_line(traces: Traces, numbered: Lattice | None) -> Lattice:
     if _is_continuous_line(traces) or (numbered and not has_coordinates and not shots):
         return numbered or _in_file_order(1, traces.count)
     cause = f"look like shot gathers ({records} field records)" if shots else "have no line numbers at the usual bytes"
-    raise AmbiguousInputError(
+    raise InputError(
         f"its {traces.count:,} traces {cause}. If it is stacked, give the bytes (--inline-byte, --crossline-byte) "
-        "or the shape (--shape), or read it as a 2D line (--layout line)",
-        "layout",
+        "or the shape (--shape), or read it as a 2D line (--layout line)"
     )
 
 

@@ -11,7 +11,7 @@ from velostudio.formats.options import ReadOptions
 from velostudio.formats.segy.geometry import Integers, find_lattice, find_positions
 from velostudio.formats.segy.traces import Traces
 from velostudio.formats.units import z_unit
-from velostudio.survey.errors import AmbiguousInputError
+from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Domain, Grid
 from velostudio.survey.units import FOOT
 from velostudio.survey.volume import Samples, Volume
@@ -99,14 +99,13 @@ def _sample_interval(traces: Traces, domain: Domain | None) -> float:
     if not 1e-3 < interval < 1e6:
         in_binary, in_trace = int(traces.binary(3217, "u2")), int(traces.header(117, "u2")[0])
         if in_binary and in_trace and in_binary != in_trace:
-            raise AmbiguousInputError(
+            raise InputError(
                 f"the sample interval is {in_binary / 1000:g} in the binary header "
-                f"and {in_trace / 1000:g} in the traces; set it (--z-step)",
-                "z_step",
+                f"and {in_trace / 1000:g} in the traces; set it (--z-step)"
             )
         interval = in_binary or in_trace
     if not interval:
-        raise AmbiguousInputError("the file gives no sample interval; set it (--z-step)", "z_step")
+        raise InputError("the file gives no sample interval; set it (--z-step)")
     # Revision 2 counts depth in whole metres or feet, and no survey is sampled finer than 20 cm.
     return interval if domain == "depth" and interval < 200 else interval / 1000
 
@@ -114,10 +113,9 @@ def _sample_interval(traces: Traces, domain: Domain | None) -> float:
 def _first_sample(traces: Traces, places: Integers) -> float:
     delays = traces.header(109, "i2")[places[places >= 0] if (places >= 0).any() else [0]]
     if delays.min() != delays.max():
-        raise AmbiguousInputError(
+        raise InputError(
             f"its traces start at different delays, from {delays.min()} to {delays.max()}; "
-            "if they are in fact aligned, set the first sample (--z-start)",
-            "z_start",
+            "if they are in fact aligned, set the first sample (--z-start)"
         )
     first = max(int(places.max()), 0)
     delay, scalar = int(delays[0]) or -int(traces.header(105, "i2")[first]), int(traces.header(215, "i2")[first])

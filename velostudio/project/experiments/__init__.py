@@ -1,0 +1,1 @@
+"""The depth-progressive papers' experiments, at a size that two cores can run."""

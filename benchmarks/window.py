@@ -139,11 +139,13 @@ def steps(folder: Path) -> None:
 
 
 def stalls(folder: Path) -> None:
-    """The longest that the event loop waits during each job, on 384 cubed with four wells and no image."""
+    """The longest that the event loop waits during each job, on 384 cubed with an image and four wells."""
     wells = [file for file in survey_files(folder, (128, 128, 128)) if file[0].suffix == ".las"]
-    tiled = np.tile(vs.read_velocity(folder / "prior.sgy").read(), (3, 3, 3))
-    vs.write_volume(vs.Volume("model", located_grid(LARGE), tiled), folder / "model.sgy")
-    files, window, beats = [(folder / "model.sgy", ReadOptions()), *wells], new_window(), []
+    files = [(folder / f"large {role}.sgy", ReadOptions()) for role in ("prior", "image")]
+    for role, (path, _) in zip(("prior", "image"), files, strict=True):
+        tiled = np.tile(vs.read_image(folder / f"{role}.sgy").read(), (3, 3, 3))
+        vs.write_volume(vs.Volume(role, located_grid(LARGE), tiled), path)
+    files, window, beats = files + wells, new_window(), []
     timer = QTimer(interval=5)
     timer.timeout.connect(lambda: beats.append(time.perf_counter()))
     timer.start()

@@ -96,3 +96,13 @@ def test_the_authors_data_layout_trains_weights_that_say_how_they_were_made(surv
         assert '"started_from": "a.safetensors"' in file.metadata()["recipe"] and "2.npz" in file.metadata()["recipe"]
     request = request_for(survey, tmp_path / "b.safetensors", np.s_[3:4, :], sampling=vs.Sampling(steps=1))
     assert np.isfinite(vs.build(request).mean).all()
+
+
+def test_the_experiments_write_every_table_and_figure(survey_files, tmp_path):
+    assert (
+        command("experiments", survey_files.truth, "--minutes", 0.001, "--members", 2, "-o", tmp_path / "report") == 0
+    )
+    report = (tmp_path / "report/README.md").read_text()
+    assert len(re.findall(r"(?m)^## ", report)) == len(re.findall(r"(?m)^\| ---", report)) == 7
+    assert all((tmp_path / "report" / name).exists() for name in re.findall(r"\((\S+\.png)\)", report))
+    assert not re.search(r"\bnan\b", report)

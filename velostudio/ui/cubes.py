@@ -30,7 +30,7 @@ class CubePanel(QWidget):
         self.study, self.layers, self.tasks = study, layers, tasks
         self._extras: object = None
         self.shown: list[Layer] = []
-        self.view = QtInteractor(self, shape=(1, 3), border=False, multi_samples=0, auto_update=False)
+        self.view = QtInteractor(self, shape=(1, 3), border=False, multi_samples=0, lighting="none", auto_update=False)
         self.view.setAcceptDrops(False)
         self.view.link_views()
         self.view.enable_terrain_style(mouse_wheel_zooms=1.1)

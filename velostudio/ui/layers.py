@@ -175,7 +175,7 @@ class Layers:
         if name == "probability":
             return f"Chance above {units.text(self.threshold, 'm/s')}"
         if name == "selection":
-            return "Chance of the selected rock"
+            return "Chance in the loop"
         title = f"Member {self._member(ensemble)}" if name == "member" else CUBE_TITLES[name]
         return title if ensemble.grid.domain == "depth" else elastic_title(ensemble.quantity, title)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from velostudio.formats.options import ReadOptions
@@ -15,6 +15,8 @@ from velostudio.project.study import Study
 from velostudio.survey.errors import InputError
 from velostudio.ui.import_dialog import ImportDialog
 from velostudio.ui.tasks import Tasks, single_step
+
+_MILLISECONDS_BETWEEN_FILES = 80
 
 
 @dataclass(frozen=True)
@@ -78,4 +80,5 @@ class Opener(QObject):
     def _next(self) -> None:
         self._queue.popleft()
         if self._queue:
-            self._read()
+            # The window draws one file before the next arrives, or the two together would stall it.
+            QTimer.singleShot(_MILLISECONDS_BETWEEN_FILES, self, self._read)

@@ -24,8 +24,8 @@ from velostudio.ui.layers import Layer
 from velostudio.ui.section import CROSSLINE, INLINE, Z, axis_values, z_unit_name
 
 _LARGEST_TEXTURE = 512
-_NOMINAL_VELOCITY = 2500
-"""Gives a time volume a plausible height."""
+_METRES_A_SECOND = 3500
+"""Gives a time volume a height that can be read."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Frame:
     @property
     def cell(self) -> Floats:
         grid = self.grid
-        height = grid.z_step * (1 if grid.domain == "depth" else _NOMINAL_VELOCITY / 2)
+        height = grid.z_step * (1 if grid.domain == "depth" else _METRES_A_SECOND)
         corner = grid.x + 1j * grid.y
         mirrored = (np.conj(corner[0, -1] - corner[0, 0]) * (corner[-1, 0] - corner[0, 0])).imag < 0
         return np.array([-height * self.exaggeration, grid.bins[0] * (-1 if mirrored else 1), grid.bins[1]])

@@ -29,7 +29,7 @@ _SEGMENT, _FIT_BANDS = 128, 14
 _SAMPLES_WORTH = 2500
 """Real sections are far from stationary, so a large one counts for no more than this many independent samples."""
 _KNOTS = np.log([0.1, 0.3, 0.8, 1.6, math.pi])
-_MOST_MISFIT = 0.03
+_MOST_MISFIT, _STEEPEST_SPECTRUM = 0.03, 2.2
 _NEAR_ERROR, _FAR_ERROR, _LEAKAGE = 0.05, 0.45, 2e-3
 
 
@@ -62,9 +62,11 @@ class Statistics:
     def power(self, frequencies: Tensor, wavenumbers: Tensor) -> Tensor:
         """(frequency, wavenumber) power of log impedance."""
         log_frequency = 0.5 * np.log(frequencies.numpy() ** 2 + 0.06**2)
-        slope_below = (self.bedding[0] - self.bedding[1]) / (_KNOTS[1] - _KNOTS[0])
+        # The stacks say little about the lowest frequencies, where the fit could otherwise run away.
+        slope_below = ((self.bedding[0] - self.bedding[1]) / (_KNOTS[1] - _KNOTS[0])).clamp(max=_STEEPEST_SPECTRUM)
+        bedding = torch.cat([(self.bedding[1] + slope_below * (_KNOTS[1] - _KNOTS[0]))[None], self.bedding[1:]])
         below = torch.from_numpy((_KNOTS[0] - log_frequency).clip(0))
-        vertical = _interpolation(log_frequency, _KNOTS) @ self.bedding + slope_below * below
+        vertical = _interpolation(log_frequency, _KNOTS) @ bedding + slope_below * below
         floor, dip, fall = self.continuity.exp()
         width = (0.01 + floor + dip * frequencies)[:, None]
         lateral = (1 + (wavenumbers / width) ** 2) ** -(self.dimensions / 2 + fall) / width**self.dimensions

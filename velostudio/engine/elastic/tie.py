@@ -35,7 +35,8 @@ def statistical_wavelet(traces: Floats, dt: float) -> Floats:
     # What lies under the band is noise, or the taper's leakage.
     amplitude = np.sqrt(np.maximum(amplitude**2 - (0.1 * amplitude.max()) ** 2, 0))
     wavelet = np.roll(np.fft.irfft(amplitude), half)[: 2 * half + 1] * taper**0.5
-    return wavelet / wavelet[half]
+    # A stack has nothing at zero frequency. A wavelet that did would flatten the initial model's trend.
+    return (wavelet - taper * wavelet.sum() / taper.sum()) / wavelet[half]
 
 
 def centred(wavelets: Sequence[Floats]) -> Floats:

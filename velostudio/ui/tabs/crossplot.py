@@ -19,7 +19,6 @@ from velostudio.ui.tabs.page import Page, add_picture, start_drawing
 from velostudio.ui.tasks import Tasks, single_step
 
 _BINS = (90, 160)
-_LOOP_COLOUR = "#ffe14d"
 
 
 class _Lasso(pg.PlotWidget):
@@ -27,7 +26,7 @@ class _Lasso(pg.PlotWidget):
 
     def __init__(self) -> None:
         super().__init__(enableMenu=False)
-        self.loop = pg.PlotCurveItem(pen=pg.mkPen(_LOOP_COLOUR, width=2))
+        self.loop = pg.PlotCurveItem(pen=pg.mkPen(theme.PRIOR_COLOUR, width=2))
         self._corners: list[tuple[float, float]] = []
 
     def show_loop(self, corners: np.ndarray) -> None:

@@ -8,9 +8,11 @@ from velostudio.survey.ensemble import QUANTITIES
 from velostudio.ui import theme, units
 from velostudio.ui.dialogs import choice_box, refill
 from velostudio.ui.layers import Layers
-from velostudio.ui.tabs.page import Page, add_legend, start_drawing
+from velostudio.ui.tabs.page import Page, start_drawing
 from velostudio.ui.tabs.profile import draw_profile
 from velostudio.ui.tasks import Tasks
+
+_KEY = "dashed, the initial model; shaded, P10 to P90."
 
 
 class LogsPage(Page):
@@ -29,17 +31,15 @@ class LogsPage(Page):
         if well:
             cells, figures = np.array(well.cells), ", ".join(f"{value:.2f}" for value in well.correlations)
             self.summary.setText(
-                f"Shifted by {1000 * well.shift:+.0f} ms, it ties at {figures}. Its logs are not imposed."
+                f"Shifted by {1000 * well.shift:+.0f} ms, it ties at {figures}. Red is its log; {_KEY}"
             )
         else:
             _, y, x = self.study.cursor.on(result.grid)
             cells = np.array([(row, y, x) for row in range(result.grid.rows)])
-            self.summary.setText(f"Inline {result.grid.inlines[y]}, crossline {result.grid.crosslines[x]}")
+            self.summary.setText(f"Inline {result.grid.inlines[y]}, crossline {result.grid.crosslines[x]}; {_KEY}")
         for number, (plot, name) in enumerate(zip(self.plots, PROPERTIES, strict=True)):
             (title, unit), column = QUANTITIES[name], profile(result.quantities[name], cells)
             start_drawing(plot, "Time (ms)", f"{title} ({units.name(unit)})")
-            if number == 0:
-                add_legend(plot, left=True)
             curve = draw_profile(plot, column, 1000, units.factor(unit))
             if well:
                 curve(np.array(well.logs[number]), theme.WELL_COLOUR, "Log")

@@ -70,7 +70,7 @@ class StacksPage(Page):
         energy = [max(float(np.linalg.norm(x)), 1e-30) for x in (first, second, left)]
         self.summary.setText(
             f"On this section the correlation is {np.vdot(first, second) / energy[0] / energy[1]:.2f}, "
-            f"and the residual is {energy[2] / energy[0]:.0%} of the stack. All three share one colour range."
+            f"and the residual is {energy[2] / energy[0]:.0%} of the stack."
         )
         wavelet = result.wavelets[number]
         start_drawing(self.wavelet, "Lag (ms)", "Wavelet")

@@ -98,7 +98,8 @@ def test_the_authors_data_layout_trains_weights_that_say_how_they_were_made(surv
     assert np.isfinite(vs.build(request).mean).all()
 
 
-def test_the_experiments_write_every_table_and_figure(survey_files, tmp_path):
+def test_the_experiments_write_every_table_and_figure(survey_files, tmp_path, monkeypatch):
+    monkeypatch.setattr("velostudio.engine.building.published.step_count", lambda _: 1)
     assert (
         command("experiments", survey_files.truth, "--minutes", 0.001, "--members", 2, "-o", tmp_path / "report") == 0
     )

@@ -9,7 +9,7 @@ from velostudio.engine.building.structure import Layering, measure_dips, structu
 from velostudio.engine.building.tie import STRETCH_SMOOTHING, tie_image
 from velostudio.engine.building.wavelet import FREQUENCIES, LAGS, Convolution, Wavelet, reflectivity
 from velostudio.engine.building.working_step import WorkingStep
-from velostudio.engine.filters import smooth
+from velostudio.engine.filters import along, gaussian_matrix, smooth
 from velostudio.engine.progress import finish
 
 CPU = torch.device("cpu")
@@ -119,3 +119,9 @@ def test_the_working_step_follows_the_images_wavelength(period, factors):
     assert step.factor in factors
     torch.testing.assert_close(step.to_fine(step.kept.float()[:, None, None])[5:, 0, 0], torch.arange(5.0, 400))
     assert step.kept[len(step.coarse().known) - 1] == 12
+
+
+@pytest.mark.parametrize("sigma", [0.7, 6, 90])
+def test_a_long_filter_applied_in_bands_is_the_dense_product(sigma):
+    matrix, cube = gaussian_matrix(403, sigma, torch.device("cpu"))[::2], torch.randn(403, 3, 4)
+    torch.testing.assert_close(along(matrix, cube, 0), torch.tensordot(matrix, cube, 1))

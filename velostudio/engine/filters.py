@@ -9,15 +9,35 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+_BAND_ROWS = 32
+
 
 def along(matrix: Tensor, cube: Tensor, axis: int) -> Tensor:
     """Apply `matrix` to every vector that runs along `axis`."""
     before, after = cube.shape[:axis], cube.shape[axis + 1 :]
     if math.prod(after) == 1:
         product = cube.reshape(-1, cube.shape[axis]) @ matrix.T
+    elif math.prod(before) == 1 and (bands := _bands(matrix)) and not cube.requires_grad:
+        columns = cube.reshape(cube.shape[axis], -1)
+        product = columns.new_empty((len(matrix), columns.shape[1]))
+        for rows, reach in bands:
+            torch.mm(matrix[rows, reach], columns[reach], out=product[rows])
     else:
         product = matrix @ cube.reshape(math.prod(before), cube.shape[axis], -1)
     return product.reshape(*before, len(matrix), *after)
+
+
+def _bands(matrix: Tensor) -> list[tuple[slice, slice]]:
+    """Blocks of rows, each with the columns that it uses; none where that would save little."""
+    if min(matrix.shape) < 6 * _BAND_ROWS or matrix.is_cuda:
+        return []
+    bands = []
+    for first in range(0, len(matrix), _BAND_ROWS):
+        used = matrix[first : first + _BAND_ROWS].any(dim=0).nonzero().flatten().tolist() or [0]
+        if 2 * (used[-1] - used[0]) > matrix.shape[1]:
+            return []
+        bands.append((slice(first, first + _BAND_ROWS), slice(used[0], used[-1] + 1)))
+    return bands
 
 
 def gaussian_matrix(length: int, sigma: float, device: torch.device) -> Tensor:

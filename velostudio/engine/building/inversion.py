@@ -20,7 +20,7 @@ from velostudio.engine.filters import along, centred_difference, cosine_basis, s
 # Weights against a unit-variance image; chosen on procedural geology.
 _ALONG_DIP, _ALONG_DIP_SOFTENING = 55.0, 0.005
 _IN_DEPTH, _IN_DEPTH_SOFTENING = 8.0, 0.01
-_WHITE_FLOOR = 0.04
+_WHITE_FLOOR, _NEGLIGIBLE = 0.04, 1e-5
 _SOFTENING_BY_ROUND = (2.5, 1.5, 1.0)
 _STEPS_A_ROUND = 7
 
@@ -60,6 +60,8 @@ class Inversion:
         band = (filters @ filters.mT).mean(dim=0)
         covariance = band / band.diagonal().mean() + _WHITE_FLOOR * torch.eye(nz, device=band.device)
         self.precision = torch.linalg.inv(covariance.double()).float() / self.tie.noise**2
+        # Its far corners are all but zero, and cutting them lets long traces be filtered in bands.
+        self.precision *= self.precision.abs() > _NEGLIGIBLE * self.precision.max()
         response = filters @ (self.step_down @ self.vertical.T) / 2
         self.image_curvature = (response * (self.precision @ response)).sum(dim=1).mean(dim=0)
 

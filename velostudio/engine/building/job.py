@@ -88,7 +88,7 @@ class _Build:
         return planning.checked_estimate(seconds, memory, shelf, self.grid.shape, request.members, self.resources)
 
     def work(self) -> Work:
-        traces, kind = self.grid.live.size, self.device.type
+        traces, kind = math.prod(self.tiles[0].shape), self.device.type
         batch = min(2 * math.ceil(_TRACES_A_BATCH[kind] / traces / 2), _LARGEST_BATCH[kind])
         seed, fingerprint = self.request.seed, str(self.fingerprint)
         return Work(

@@ -78,7 +78,7 @@ class Convolution:
         return image
 
     def adjoint(self, image: Tensor) -> Tensor:
-        spikes = torch.zeros_like(image).flatten(1)
+        spikes = torch.zeros_like(image)
         for matrix, mix in zip(self.matrices, self.mix, strict=True):
-            spikes.addmm_(matrix.T, (image * mix).flatten(1))
-        return spikes.view_as(image)
+            spikes += along(matrix.T, image * mix, 0)
+        return spikes

@@ -63,8 +63,7 @@ def _load(path: Path, _version: int, device: torch.device, dtype: torch.dtype) -
 def read_network(path: Path, device: torch.device, dtype: torch.dtype = torch.float32) -> Network:
     try:
         tensors, metadata = _contents(path)
-        with torch.device("meta"):
-            network = _empty_network(path, tensors, metadata)
+        network = _empty_network(path, tensors, metadata)
         layouts = {4: torch.channels_last, 5: torch.channels_last_3d} if dtype == torch.bfloat16 else {}
         tensors = {
             name: tensor.to(device, dtype, copy=True, memory_format=layouts.get(tensor.ndim, torch.contiguous_format))
@@ -97,8 +96,11 @@ def _empty_network(path: Path, tensors: Mapping[str, Tensor], metadata: Mapping[
         return ElasticNetwork()
     if kind != _KINDS[PublishedNetwork]:
         raise InputError(f"{path}: its kind, {kind!r}, is not one that this release knows")
-    if "architecture" not in metadata:
-        return PublishedNetwork(Architecture.of_checkpoint(tensors))
-    stated = json.loads(metadata["architecture"])
-    own_range = stated["own_range"] and tuple(stated["own_range"])
-    return PublishedNetwork(Architecture(stated["kind"], stated["width"], tuple(stated["multipliers"]), own_range))
+    if stated := json.loads(metadata.get("architecture", "null")):
+        own_range = stated["own_range"] and tuple(stated["own_range"])
+        design = Architecture(stated["kind"], stated["width"], tuple(stated["multipliers"]), own_range)
+    else:
+        design = Architecture.of_checkpoint(tensors)
+    # Without memory for weights that are about to be replaced. That costs a second, so the small networks do not.
+    with torch.device("meta"):
+        return PublishedNetwork(design)

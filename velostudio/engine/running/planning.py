@@ -77,7 +77,7 @@ def checked_estimate(
     """`shelf` is the bytes of the tiles' posteriors, and `shape` one member's."""
     cells, scratch = math.prod(shape), Path(tempfile.gettempdir())
     stored = members * cells * member_type(shape).itemsize
-    working = shelf + (11 * 4 * cells if cells > LARGEST_IN_MEMORY else 0)
+    working = shelf + ((7 + min(members, 4)) * 4 * cells if cells > LARGEST_IN_MEMORY else 0)
     home = resources.folder.parent if resources.folder else scratch
     together = home.stat().st_dev == scratch.stat().st_dev
     kept = sum(file.stat().st_size for file in resources.folder.glob("members-*")) if resources.folder else 0

@@ -15,6 +15,9 @@ from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.resources import Resources
 from velostudio.survey.volume import Cube, Samples
 
+_MOST_MOSAICS = 4
+"""Each member of a tiled batch is a whole cube of scratch space until its last tile is in."""
+
 
 def _local_results(work: Work, tasks: Sequence[Task]) -> Generator[Samples | float, None, None]:
     for task in tasks:
@@ -32,7 +35,8 @@ def sample_members(
     """`result` makes the ensemble from the members, their mean and their deviation."""
     store = MemberStore(work.shape, resources.folder and resources.folder / f"members-{work.fingerprint}.bin")
     yield from _recover(store, work, count, resources.earlier)
-    batches = [range(first, min(first + work.batch, count)) for first in range(store.count, count, work.batch)]
+    size = work.batch if len(work.tiles) == 1 else min(work.batch, _MOST_MOSAICS)
+    batches = [range(first, min(first + size, count)) for first in range(store.count, count, size)]
     numbers = [number for number in range(len(work.tiles)) if number in work.posteriors]
     tasks = [Task(number, batch) for batch in batches for number in numbers]
     results: Any = cluster.results_from(client, work, tasks) if client else _local_results(work, tasks)

@@ -99,7 +99,10 @@ def sample_tile(posterior: Posterior, network: Any, seed: int, numbers: range) -
 
     while part := numbers[first : first + batch]:
         try:
-            finished.append((yield from relay(posterior.members(network, seed, part), overall)).cpu().numpy())
+            members = yield from relay(posterior.members(network, seed, part), overall)
+            if not members.sum().isfinite():
+                raise InputError("the network gave values that are not numbers; its weights may be damaged")
+            finished.append(members.cpu().numpy())
             first += len(part)
         except torch.OutOfMemoryError:
             if batch == 1:

@@ -1,6 +1,7 @@
 """One optimisation loop for every network: resumable, and the same on one process as on several."""
 
 import copy
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor, distributed, nn
 
 from velostudio.engine.training.team import rank, team_size
+from velostudio.survey.errors import InputError
 
 _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.7
@@ -69,6 +71,8 @@ def optimise(network: nn.Module, loss_of: Callable[[Draw], Tensor], plan: Plan, 
         loss = loss_of(Draw.numbered(plan.seed, step, range(rank() * plan.batch, (rank() + 1) * plan.batch)))
         loss.backward()
         running += (_share(network, loss.detach()) - running) / min(step, 200)
+        if not math.isfinite(running):
+            raise InputError(f"training diverged at step {step}; lower the learning rate (--rate)")
         if not plan.as_published:
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimiser in optimisers:

@@ -62,7 +62,9 @@ class PublishedObjective:
         timestep = torch.tensor([rng.integers(TIMESTEPS) for rng in draw.each])
         share = torch.tensor(cosine_alpha_bars())[timestep].to(clean).reshape(-1, *[1] * (clean.ndim - 1))
         noise = torch.stack([white_noise(rng, clean.shape[1:]) for rng in draw.each]).to(clean)
-        with torch.autocast(self.device.type, torch.bfloat16, network_precision(self.device) == torch.bfloat16):
+        # On a CPU it gains nothing here, and gives wrong gradients for the smallest 3D convolutions.
+        mixed = self.device.type == "cuda" and network_precision(self.device) == torch.bfloat16
+        with torch.autocast(self.device.type, torch.bfloat16, mixed):
             noisy = share.sqrt() * clean + (1 - share).sqrt() * noise
             estimate = self.network(noisy, timestep.to(self.device), self.network.context(conditions))
         return (estimate - clean).square().mean()

@@ -68,8 +68,6 @@ def test_follow_the_tutorial(qtbot, tmp_path):
     picture("inversion")
     user.open_tab("Stacks")
     picture("stacks")
-    user.open_tab("Logs")
-    picture("logs")
     plot = user.open_tab("Crossplot").plot
     area = plot.getViewBox().sceneBoundingRect()
     shares = [(0.6, 0.1), (0.95, 0.3), (0.95, 0.95), (0.6, 0.95)]

@@ -164,6 +164,29 @@ def test_the_documented_python_runs(survey_files, tmp_path, monkeypatch):
     np.testing.assert_array_equal(vs.read_velocity("mean.sgy").read(), vs.read_result("result.h5").mean)
 
 
+def test_an_interrupted_build_goes_on_and_a_finished_one_takes_more_members(
+    survey_files, tmp_path, monkeypatch, capsys
+):
+    from velostudio.engine.running.members import MemberStore
+
+    add, added, output = MemberStore.add, [], tmp_path / "result.h5"
+
+    def add_until_interrupted(store, member):
+        added.append(store.count)
+        if len(added) == 3:
+            raise KeyboardInterrupt
+        add(store, member)
+
+    monkeypatch.setattr(MemberStore, "add", add_until_interrupted)
+    assert build(survey_files, output) == 130
+    assert "run the same command" in capsys.readouterr().err and not output.exists()
+    assert build(survey_files, output) == 0
+    assert added == [0, 1, 2, 2] and list(tmp_path.iterdir()) == [output]
+    first = np.array(vs.read_result(output).members)
+    assert build(survey_files, output, "--members", 5) == 0
+    np.testing.assert_array_equal(vs.read_result(output).members[:3], first)
+
+
 def test_blind_lists_each_well(survey_files, capsys):
     inputs = [
         "--prior",

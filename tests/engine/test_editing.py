@@ -140,3 +140,15 @@ def test_a_prior_that_ends_at_a_horizon_holds_above_it_and_is_unused_below(surve
     ensemble = vs.build(vs.BuildRequest(prior, 100, survey.image, survey.background, members=2))
     assert (ensemble.members[:, above] == survey.truth.values[above]).all()
     assert (ensemble.std[~above] > 0).mean() > 0.99
+
+
+def test_an_edit_made_in_slabs_is_the_edit_made_at_once(survey, monkeypatch):
+    body = regions.brush(survey.grid.shape, (20, 5, 8), (40, 14, 20), (12, 6, 7))
+
+    def edited():
+        return operations.edit(survey.truth, body, operations.Smooth(40, 30), feather=60).read()
+
+    at_once = edited()
+    monkeypatch.setattr(operations, "_SLAB_CELLS", 2000)
+    np.testing.assert_allclose(edited(), at_once, atol=0.01)
+    assert np.abs(at_once - survey.truth.values).max() > 10

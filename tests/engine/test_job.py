@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from samples import rotated_grid
 
 import velostudio as vs
@@ -99,6 +100,19 @@ def test_finely_sampled_data_is_built_on_its_own_grid(survey):
     ensemble = vs.build(vs.BuildRequest(truth, 220, image, survey.background, [well], truth, members=4))
     assert (ensemble.members[:, :, 4, 5] == truth.values[:, 4, 5]).all()
     assert ensemble.mean_absolute_error < 0.6 * np.abs(survey.background.values - survey.truth.values)[11:].mean()
+
+
+def test_very_slow_and_very_fast_rock_in_one_model_is_recovered(survey):
+    from velostudio.engine.training.geology import Earth
+    from velostudio.engine.training.imaging import depth_image, random_wavelet
+
+    log = np.log(survey.truth.values)
+    velocity = torch.tensor(300 * (7000 / 300) ** ((log - log.min()) / np.ptp(log)))
+    rng, none = np.random.default_rng(1), torch.zeros_like(velocity)
+    image = depth_image(Earth(velocity, none, none), rng, random_wavelet(rng), noise=0.2, flaws=0)
+    truth, image = (vs.Volume("wide", survey.grid, cube.numpy()) for cube in (velocity, image))
+    ensemble = vs.build(request_for(SimpleNamespace(grid=survey.grid, truth=truth, image=image, background=None)))
+    assert ensemble.mean_absolute_error < np.abs(ensemble.start - truth.values)[12:].mean()
 
 
 def test_a_log_with_a_stated_error_is_followed_but_not_copied(survey):

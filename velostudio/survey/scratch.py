@@ -14,12 +14,13 @@ import psutil
 LARGEST_IN_MEMORY = 2**24
 """Values in one array."""
 _SLAB_VALUES = 4_000_000
-_RESIDENT_BYTES = 3e9
+_RESIDENT_BYTES = 2.5e9
 
 _large_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 
 
 def mapped(file: Any, dtype: Any, offset: int = 0, shape: Sequence[int] | None = None, mode: Any = "r") -> np.ndarray:
+    let_go_of_pages()
     return watched(np.memmap(file, dtype, mode, offset, None if shape is None else tuple(shape)))
 
 

@@ -77,6 +77,7 @@ class Layers:
 
     def __init__(self, study: Study) -> None:
         self.study = study
+        self._selected: tuple[object, Volume | None] = (None, None)
         self._ranges: weakref.WeakKeyDictionary[object, dict[str, tuple[float, float]]] = weakref.WeakKeyDictionary()
 
     @property
@@ -86,17 +87,21 @@ class Layers:
     def titles(self, velocities_only: bool = False) -> dict[str, str]:
         volumes = [item for item, _ in self.study.state.of_type(Volume) if item.is_velocity or not velocities_only]
         titles = {item.id: item.name for item in volumes}
+        has_selection = self._selection() is not None
         if (ensemble := self.study.ensemble) is not None:
             names = [*ensemble.cube_names, "member"] if len(ensemble) else ["mean"]
             names += ["probability"] * (len(ensemble) > 0 and QUANTITIES[ensemble.quantity][1] == "m/s")
-            names += ["selection"] * (self._selection() is not None)
+            names += ["selection"] * has_selection
             names = [name for name in names if not (velocities_only and name in _NOT_VELOCITIES)]
             titles |= {_RESULT + name: f"Result: {self._cube_title(ensemble, name)}" for name in names}
         return titles
 
     def _selection(self) -> Volume | None:
         result, selection = self.study.whole_result, self.study.view.get("selection")
-        return chance_within(result, *selection) if selection and isinstance(result, ElasticEnsemble) else None
+        if self._selected[0] != (result, selection):
+            chance = chance_within(result, *selection) if selection and isinstance(result, ElasticEnsemble) else None
+            self._selected = ((result, selection), chance)
+        return self._selected[1]
 
     def shown_key(self) -> str | None:
         """The user's choice for the slices, or else the image."""

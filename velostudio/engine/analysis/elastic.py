@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from velostudio.survey.grid import Floats, Grid
 from velostudio.survey.volume import Samples, Volume
 
 _SAMPLED_TRACES, _CROSSPLOT_POINTS = 4000, 200_000
+_RASTER = 256
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,19 @@ def crossplot_points(result: ElasticEnsemble, across: str, up: str) -> Floats:
 
 def chance_within(result: ElasticEnsemble, across: str, up: str, corners: Sequence[Sequence[float]]) -> Volume:
     """The share of members whose two quantities lie in a polygon of the crossplot."""
+    from skimage.draw import polygon2mask
+
+    # The polygon is drawn once on a fine raster with a clear border, since a section has millions of points to test.
+    low, size = np.min(corners, axis=0), np.ptp(corners, axis=0) / (_RASTER - 3) + 1e-12
+    mask = polygon2mask((_RASTER, _RASTER), (corners - low) / size + 1)
+
+    def inside(*values: Samples) -> Samples:
+        cells = (
+            np.rint((np.nan_to_num(x) - a) / b + 1).clip(0, _RASTER - 1)
+            for x, a, b in zip(values, low, size, strict=True)
+        )
+        return np.where(np.isnan(values[0]), np.float32(np.nan), mask[tuple(x.astype(np.intp) for x in cells)])
+
     parts = [result.quantities[name].members for name in (across, up)]
-    inside = Combined(partial(_inside, np.array(corners, float)), parts, parts[0].shape)
-    return Volume("Chance of the selected rock", result.grid, Reduction(inside, lambda x: x.mean(axis=-1)))
-
-
-def _inside(corners: Floats, x: Samples, y: Samples) -> Samples:
-    from matplotlib.path import Path
-
-    points = np.stack([x, y], axis=-1)
-    inside = Path(corners).contains_points(points.reshape(-1, 2)).reshape(points.shape[:-1])
-    return np.where(np.isnan(x), np.float32(np.nan), inside)
+    chance = Reduction(Combined(inside, parts, parts[0].shape), lambda x: x.mean(axis=-1))
+    return Volume("Chance of the selected rock", result.grid, chance)

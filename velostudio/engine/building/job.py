@@ -15,7 +15,7 @@ from velostudio.engine.building.guide import Guide, build_guide
 from velostudio.engine.building.inputs import BYTES_A_CELL, Inputs, gather_inputs
 from velostudio.engine.building.posterior import CompactPosterior
 from velostudio.engine.building.start import depth_trend, join_to_known
-from velostudio.engine.building.wide import WideGuide
+from velostudio.engine.building.wide import WideGuide, sampled_line
 from velostudio.engine.building.working_step import WorkingStep
 from velostudio.engine.device import best_device, network_precision
 from velostudio.engine.networks.compact import CompactNetwork
@@ -40,7 +40,7 @@ _PREVIEWS = 3
 _GUIDE_STAGE = "Building the guide"
 # Measured, in seconds or bytes a cell.
 _FIT_SECONDS, _REFINE_SECONDS, _MEMBER_SECONDS, _SHELF_BYTES = 1.6e-6, 1.4e-6, 0.19e-6, 24
-_PUBLISHED_EFFICIENCY = 0.4
+_STORE_SECONDS, _PUBLISHED_EFFICIENCY = 0.03e-6, 0.4
 
 
 def build_steps(request: BuildRequest, resources: Resources | None = None) -> Generator[Progress, None, Ensemble]:
@@ -83,7 +83,8 @@ class _Build:
             memory += sum(weight.nbytes for weight in self.network.parameters())
         else:
             each = _FIT_SECONDS * bool(request.image) + _REFINE_SECONDS + _MEMBER_SECONDS * request.members
-            seconds = planning.seconds_here(cells * each)
+            factor = WorkingStep(sampled_line(self.inputs)).factor if len(self.tiles) > 1 else 1
+            seconds = planning.seconds_here(cells * (each / factor + _STORE_SECONDS * (2 + request.members)))
         shelf = _SHELF_BYTES * cells * (len(self.tiles) > 1)
         return planning.checked_estimate(seconds, memory, shelf, self.grid.shape, request.members, self.resources)
 

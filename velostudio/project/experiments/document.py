@@ -8,6 +8,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 
+def _plain(cell: object) -> str:
+    """File names stay text."""
+    return re.sub(r"([|<*_\[`\\])", r"\\\1", str(cell))
+
+
 class Document:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -18,9 +23,9 @@ class Document:
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         lines = [
-            header,
+            [_plain(cell) for cell in header],
             ["---"] * len(header),
-            *([re.sub(r"([|<*_\[`\\])", r"\\\1", str(c)) for c in row] for row in rows),
+            *([_plain(cell) for cell in row] for row in rows),
         ]
         self.say("\n".join(f"| {' | '.join(line)} |" for line in lines))
 

@@ -1,5 +1,6 @@
 """The experiments themselves, each beside what Cheng et al. report."""
 
+import itertools
 import shutil
 import tempfile
 import time
@@ -34,6 +35,8 @@ _NETWORKS = {
     "2d": TrainingSettings("2d", batch=8, rate=1e-3, width=16, widest=2, size=64),
     "3d-conv": TrainingSettings("3d-conv", batch=2, rate=1e-3, width=16, widest=2, size=32),
 }
+_KNOWN_ROWS = {"3d": 16, "2d": 32}
+"""One window."""
 _CONDITIONINGS = {"None": (False, False), "Well": (True, False), "Image": (False, True), "Both": (True, True)}
 _TABLE_1 = {
     "overthrust": ("130 (0.757)", "128 (0.761)", "7 (0.999)", "7 (0.999)"),
@@ -117,7 +120,7 @@ class _Studies:
         grid, (with_well, with_image) = truth.grid, _CONDITIONINGS[conditioning]
         trace = grid.shape[1] // 2, 2 * grid.shape[2] // 5
         wells = [Well.through(truth, grid.x[trace], grid.y[trace], "W")] * with_well
-        depth = _DZ * ((known or (32 if kind == "2d" else 16)) - 1)
+        depth = _DZ * ((known or _KNOWN_ROWS[kind[:2]]) - 1)
         request = BuildRequest(
             truth, depth, image if with_image else None, None, wells, None, self.members, model=trained.weights
         )
@@ -134,19 +137,17 @@ class _Studies:
         )
         self.document.say(
             "# The papers' experiments",
-            f"Written by `velostudio experiments`. Each network was trained for {minutes:g} minutes: {sizes}. The "
-            "3D paper's "
-            "has 526 M and took 200,000 steps of 24, in 36 hours on an A100. So these results show the trends, not the "
-            "papers' accuracy.",
+            f"Written by `velostudio experiments`. Each network was trained for {minutes:g} minutes: {sizes}. "
+            "The 3D paper's has 526 M and took 200,000 steps of 24, in 36 hours on an A100. Expect the papers' "
+            "trends at best, and not their accuracy.",
             f"Models are resized to {_ROWS} rows. Networks learn from the left three quarters of the seen ones, "
-            "and are "
-            f"tested at the right end: on 32 × 32 undulated traces in 3D and 64 traces in 2D, with {self.members} "
-            "members and "
-            "10 DDIM steps. Figures are the mean's absolute error in m/s over the whole cube, with SSIM in brackets.",
+            "and are tested at the right end: on 32 × 32 undulated traces in 3D and 64 traces in 2D, with "
+            f"{self.members} members and 10 DDIM steps. Figures are the mean's absolute error in m/s over the "
+            "whole cube, with SSIM in brackets.",
         )
 
     def conditionings(self) -> Iterator[Progress]:
-        for kind in ("3d", "2d"):
+        for kind in _KNOWN_ROWS:
             rows = []
             for name in self.sections:
                 for conditioning in _CONDITIONINGS:
@@ -172,102 +173,91 @@ class _Studies:
         self._deviation_against_error()
 
     def _deviation_against_error(self) -> None:
-        figure, rows = Figure((4.5, 3.2), layout="constrained"), []
-        axes = figure.subplots()
-        for conditioning in _CONDITIONINGS:
-            runs = [self.runs["3d", name, conditioning] for name in self.sections]
-            deviation, error = (
-                np.ravel([run.cubes[cube][16:, ::2, ::2] for run in runs]) for cube in ("Deviation", "Error")
-            )
-            groups = np.array_split(deviation.argsort(), 10)
-            axes.plot(
-                [deviation[g].mean() for g in groups],
-                [np.sqrt(np.mean(error[g] ** 2)) for g in groups],
-                ".-",
-                label=conditioning,
-            )
-            cover = np.mean([score(run.ensemble, run.truth).cover80 or 0 for run in runs])
-            rows.append(
-                [
-                    conditioning,
-                    f"{deviation.mean():.0f}",
-                    f"{error.mean():.0f}",
-                    f"{spearmanr(deviation, error)[0]:.2f}",
-                    f"{cover:.2f}",
-                ]
-            )
-        axes.axline((0, 0), slope=1, color="grey", linestyle="--", label="True")
-        axes.set(xlabel="Deviation (m/s)", ylabel="RMS error (m/s)")
-        axes.legend()
+        figure, rows = Figure((8, 3.2), layout="constrained"), []
+        for (kind, known), axes in zip(_KNOWN_ROWS.items(), figure.subplots(1, 2), strict=True):
+            for conditioning in _CONDITIONINGS:
+                runs = [self.runs[kind, name, conditioning] for name in self.sections]
+                deviation, error = (
+                    np.ravel([run.cubes[cube][known:] for run in runs]) for cube in ("Deviation", "Error")
+                )
+                groups = np.array_split(deviation.argsort(), 10)
+                axes.plot(
+                    *np.sqrt([[np.mean(x[g] ** 2) for g in groups] for x in (deviation, error)]),
+                    ".-",
+                    label=conditioning,
+                )
+                cover = np.mean([score(run.ensemble, run.truth).cover80 or 0 for run in runs])
+                sizes = f"{deviation.mean():.0f}", f"{error.mean():.0f}"
+                rows.append(
+                    [kind.upper(), conditioning, *sizes, f"{spearmanr(deviation, error)[0]:.2f}", f"{cover:.2f}"]
+                )
+            axes.axline((0, 0), slope=1, color="grey", linestyle="--", label="True")
+            axes.set(xlabel="Deviation (m/s)", ylabel="RMS error (m/s)", title=kind.upper())
+            axes.legend()
         self.document.say(
             "## Deviation against error",
-            "In 3D, below the prior. With an image, the paper shows a deviation under 2 m/s where its error is 7 "
-            "to 12.",
+            "Below the prior. With an image, the 3D paper shows a deviation under 2 m/s where its error is 7 to 12.",
         )
-        self.document.table(["Conditioning", "Deviation", "Error", "Rank correlation", "Within P10 to P90"], rows)
+        self.document.table(
+            ["Network", "Conditioning", "Deviation", "Error", "Rank correlation", "Within P10 to P90"], rows
+        )
         self.document.figure("deviation-against-error", figure)
 
     def prior_depth(self) -> Iterator[Progress]:
-        runs = {"16 rows": self.runs["3d", self.seen[0], "None"]}
-        for known in (32, 64, 96):
-            runs[f"{known} rows"] = yield from self.run("3d", self.seen[0], "None", known)
+        runs: dict[str, dict[str, _Run]] = {kind: {} for kind in _KNOWN_ROWS}
+        for kind, known in itertools.product(_KNOWN_ROWS, (16, 32, 64, 96)):
+            runs[kind][f"{known} rows"] = yield from self.run(kind, self.seen[0], "None", known)
         self.document.say(
             "## Depth of the prior",
-            "The first model, with no well or image. The paper shows error and deviation falling as the prior deepens.",
+            "The first model, with no well or image. In the papers, error and deviation fall as the prior deepens.",
         )
         rows = [
-            [title, run.figures, f"{run.error[96:].mean():.0f}", f"{run.ensemble.std[96:].mean():.0f}"]
-            for title, run in runs.items()
+            [kind.upper(), title, run.figures, f"{run.error[96:].mean():.0f}", f"{run.ensemble.std[96:].mean():.0f}"]
+            for kind in runs
+            for title, run in runs[kind].items()
         ]
-        self.document.table(["Prior", "Whole cube", "Error below row 96", "Deviation below row 96"], rows)
-        self.document.sections("prior-depth", {title: run.cubes for title, run in runs.items()})
+        self.document.table(["Network", "Prior", "Whole cube", "Error below row 96", "Deviation below row 96"], rows)
+        for kind, each in runs.items():
+            self.document.sections(f"prior-depth-{kind}", {title: run.cubes for title, run in each.items()})
 
     def training_set(self) -> Iterator[Progress]:
         yield Progress("Summarising the training set", 0)
-        cubes = np.array(
-            [
-                [paper_case(half, "3d", seed)[0] for half in np.split(strip, 2, axis=2) for seed in range(6)]
-                for strip in self.strips
-            ]
-        )
+        cubes = np.array([[paper_case(strip, "3d", seed)[0] for seed in range(4)] for strip in self.strips])
         groups = dict(zip(self.seen, np.split(cubes, len(self.seen)), strict=True)) | {"All": cubes}
-        summaries = {
-            name: {"Mean": group.mean(axis=(0, 1)), "Deviation": group.std(axis=(0, 1))}
-            for name, group in groups.items()
-        }
+        summaries = {name: {"Mean": x.mean(axis=(0, 1)), "Deviation": x.std(axis=(0, 1))} for name, x in groups.items()}
+        profiles = np.array([each["Mean"].mean(axis=(1, 2)) for each in summaries.values()])
         rows = []
-        for name in self.sections:
-            mean = self.runs["3d", name, "None"].ensemble.mean[16:]
-            rows.append([name, *(f"{np.abs(mean - each['Mean'][16:]).mean():.0f}" for each in summaries.values())])
+        for (kind, known), name in itertools.product(_KNOWN_ROWS.items(), self.sections):
+            distances = np.abs(self.runs[kind, name, "None"].ensemble.mean[:].mean(axis=(1, 2)) - profiles)[:, known:]
+            rows.append([kind.upper(), name, *(f"{distance:.0f}" for distance in distances.mean(axis=1))])
         self.document.say(
             "## The training set",
-            "The paper finds that the shallow prior picks the part of the training set that the result resembles. "
-            "The table has the distance in m/s from each result with no well or image to the mean of each part.",
+            "The 3D paper finds that the shallow prior picks the part of the training set that the result resembles. "
+            "The table has the distance in m/s from each result's mean profile, with no well or image, to each part's.",
         )
-        self.document.table(
-            ["Result for", *(f"To {number}" for number in range(1, len(self.seen) + 1)), "To all"],
-            [[f"{n + 1}. {row[0]}", *row[1:]] for n, row in enumerate(rows)],
-        )
+        self.document.table(["Network", "Result for", *summaries], rows)
         self.document.sections("training-set", summaries)
 
     def blending(self) -> Iterator[Progress]:
-        blends = {
-            "Gaussian of 4 rows, attenuated to 0.1 (the released code)": Sampling(),
-            "Gaussian of 2 rows, attenuated (the paper's text)": Sampling(blend_width=2),
-            "Gaussian of 4 rows, not attenuated": Sampling(attenuation=1),
-            "Plain average": Sampling(blend_width=1000, attenuation=1),
-        }
         rows = []
-        for title, sampling in blends.items():
-            run = yield from self.run("3d", self.seen[0], "Both", sampling=sampling)
-            steps = np.abs(np.diff(run.ensemble.members[:, 15:] - run.truth.read()[15:], axis=1)).mean(axis=(0, 2, 3))
-            rows.append([title, run.figures, f"{steps[::8].mean() / steps.mean():.2f}"])
+        for kind, length in _KNOWN_ROWS.items():
+            blends = {
+                "A quarter of the window, attenuated to 0.1 (the 3D code)": Sampling(attenuation=0.1),
+                "An eighth, attenuated (the 3D paper's text)": Sampling(blend_width=length / 8, attenuation=0.1),
+                "A quarter, not attenuated (the 2D code)": Sampling(attenuation=1),
+                "A plain average": Sampling(blend_width=1000, attenuation=1),
+            }
+            for title, sampling in blends.items():
+                run = yield from self.run(kind, self.seen[0], "Both", sampling=sampling)
+                errors = (run.ensemble.members[:] - run.truth.read())[:, length - 1 :]
+                steps = np.abs(np.diff(errors, axis=1)).mean(axis=(0, 2, 3))
+                rows.append([kind.upper(), title, run.figures, f"{steps[:: length // 2].mean() / steps.mean():.2f}"])
         self.document.say(
             "## Blending",
-            "The first model, with well and image. The seam is the members' step in error where a window begins, "
-            "over that at any row. The paper names this study and gives no figures.",
+            "The first model, with well and image. The seam is the members' step in error where a window begins, over "
+            "that at any row. The 3D paper names this study and gives no figures.",
         )
-        self.document.table(["Blend", "Whole cube", "Seam"], rows)
+        self.document.table(["Network", "Width of the Gaussian", "Whole cube", "Seam"], rows)
 
     def convolution(self) -> Iterator[Progress]:
         columns = []
@@ -296,8 +286,8 @@ class _Studies:
         self.document.say(
             "## Depth as channels against 3D convolution",
             "At equal training time, on the first model with 2 members. As in the paper's accuracy test, the 3D "
-            "network has half "
-            "the width; the paper's costs are at equal width on an A100, and its errors are for Overthrust.",
+            "network has half the width; the paper's costs are at equal width on an A100, and its errors are for "
+            "Overthrust.",
         )
         rows = [
             [title, *ours, *theirs]

@@ -16,6 +16,7 @@ ROOT = HERE.parent
 BUNDLE = ROOT / "dist" / "velostudio"
 UNUSED = [
     "tkinter",
+    "readline",
     "pytest",
     "mypy",
     "hypothesis",
@@ -28,6 +29,10 @@ UNUSED = [
     "xarray",
     "vtk",
 ]
+
+
+SYSTEM_OWN = ["libstdc++.so.6", "libgcc_s.so.1", "libgbm.so.1"]
+"""The graphics driver of a newer system needs its own copies of these."""
 
 
 def freeze(work: Path) -> None:
@@ -87,6 +92,8 @@ def write_licences(contents: str) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         freeze(Path(scratch))
+        for name in SYSTEM_OWN:
+            (BUNDLE / "_internal" / name).unlink(missing_ok=True)
         write_licences("".join(path.read_text() for path in Path(scratch, "build/velostudio").glob("[PC]*.toc")))
     shutil.copy(ROOT / "resources" / "icon.svg", BUNDLE / "velostudio.svg")
     if sys.platform == "linux":

@@ -96,7 +96,7 @@ def test_a_published_checkpoint_is_chosen_with_its_options(loaded, tmp_path, mon
 def test_fine_tuning_runs_in_the_background_and_its_weights_are_then_used(loaded, tmp_path):
     loaded.choose(loaded.window.run_panel.network.chooser, "Fine-tune")
     dialog = loaded.dialog()
-    for field, text in zip(dialog.rows.values(), (4, 2, 2, tmp_path / "basin"), strict=True):
+    for field, text in zip(dialog.rows.values(), (4, 2, 2, 2, tmp_path / "basin"), strict=True):
         loaded.type_into(field, text)
     loaded.confirm(dialog)
     loaded.wait_until_idle()

@@ -76,7 +76,7 @@ def fine_tuning_dialog(parent: QWidget, study: Study, tasks: Tasks, folder: Path
     for tick, (_, suits) in zip(ticks, sources, strict=True):
         tick.setChecked(suits)
     options = OptionFields(
-        TrainingSettings, {}, without=("network", "width", "widest", "size", "seed", "rate", "batch")
+        TrainingSettings, {}, without=("network", "width", "widest", "size", "seed", "rate")
     )
     target = QLineEdit(str(folder / "my_basin.safetensors"))
 

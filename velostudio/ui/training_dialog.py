@@ -75,9 +75,7 @@ def fine_tuning_dialog(parent: QWidget, study: Study, tasks: Tasks, folder: Path
     ticks = [QCheckBox(source.name.replace("&", "&&")) for source, _ in sources]
     for tick, (_, suits) in zip(ticks, sources, strict=True):
         tick.setChecked(suits)
-    options = OptionFields(
-        TrainingSettings, {}, without=("network", "width", "widest", "size", "seed", "rate")
-    )
+    options = OptionFields(TrainingSettings, {}, without=("network", "width", "widest", "size", "seed", "rate"))
     target = QLineEdit(str(folder / "my_basin.safetensors"))
 
     def start() -> None:

@@ -20,6 +20,8 @@ from velostudio.engine.networks.sampler import TRAINING_NOISE
 from velostudio.engine.training.crops import Crops
 from velostudio.engine.training.loop import Draw
 
+_FEWEST_ROWS_IN_BFLOAT16 = 128
+
 
 class RefinerObjective:
     """Absolute error of the correction and of its vertical steps, and a Laplace likelihood for the spread."""
@@ -32,7 +34,9 @@ class RefinerObjective:
     def __call__(self, draw: Draw) -> Tensor:
         batch = [self.examples[n] for n in self.crops.choose(draw)]
         volumes, error = self.crops.cut(draw, [(example["volumes"], example["error"]) for example in batch])
-        volumes = volumes.to(self.device, network_precision(self.device))
+        # On the CPU, a 3D convolution's bfloat16 gradient is wrong where the deepest level has few rows.
+        is_short = self.device.type == "cpu" and volumes.shape[2] < _FEWEST_ROWS_IN_BFLOAT16
+        volumes = volumes.to(self.device, torch.float32 if is_short else network_precision(self.device))
         summary = torch.stack([example["summary"] for example in batch]).to(self.device)
         correction, log_spread = self.network(volumes, summary)
         unknown = Features(volumes, summary, 1).unknown

@@ -36,11 +36,8 @@ def read_image(path: Path, options: ReadOptions) -> Volume:
 
 def read_density(path: Path, options: ReadOptions) -> Volume:
     """In kg/m3. No rock is near enough to both 2 and 2000 for the unit to be in doubt."""
-    return as_density(read_volume(path, options, ("rho", "density", "values")))
-
-
-def as_density(volume: Volume) -> Volume:
-    values = replace(volume, scale=1).sample()
+    volume = read_volume(path, options, ("rho", "density", "values"))
+    values = volume.sample()
     return replace(volume, scale=1000 if values.size and np.median(values) < 50 else 1)
 
 

@@ -77,6 +77,11 @@ class Grid:
         """How many rows lie at or above `z`."""
         return int(np.floor((z - self.z_start) / self.z_step + 1e-3)) + 1
 
+    def spread_traces(self, count: float) -> tuple[slice, ...]:
+        """The key of about that many whole traces, evenly spread."""
+        stride = int((self.live.size / count) ** (1 if self.is_line else 0.5)) + 1
+        return np.s_[:, ::stride, ::stride]
+
     def same_traces(self, other: "Grid") -> bool:
         if self.live.shape != other.live.shape:
             return False

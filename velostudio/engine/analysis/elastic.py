@@ -8,7 +8,7 @@ import numpy as np
 
 from velostudio.survey.elastic import Combined, ElasticEnsemble
 from velostudio.survey.ensemble import Reduction
-from velostudio.survey.grid import Floats, Grid
+from velostudio.survey.grid import Floats
 from velostudio.survey.volume import Samples, Volume
 
 _SAMPLED_TRACES, _CROSSPLOT_POINTS = 4000, 200_000
@@ -48,13 +48,8 @@ def synthetic(result: ElasticEnsemble, stack: int) -> Volume:
     return Volume(f"Synthetic at {result.angles[stack]:g}°", result.grid, _Synthetic(result, stack))
 
 
-def _spread_traces(grid: Grid, count: float) -> tuple[slice, ...]:
-    stride = int((grid.live.size / count) ** (1 if grid.is_line else 0.5)) + 1
-    return np.s_[:, ::stride, ::stride]
-
-
 def stack_correlations(result: ElasticEnsemble, stacks: Sequence[Volume]) -> list[float]:
-    key, found = _spread_traces(result.grid, _SAMPLED_TRACES), []
+    key, found = result.grid.spread_traces(_SAMPLED_TRACES), []
     for number, stack in enumerate(stacks):
         observed, modelled = stack.read(key).astype(float), synthetic(result, number).read(key).astype(float)
         live = np.isfinite(observed + modelled) & np.nan_to_num(observed).any(axis=0)
@@ -66,7 +61,7 @@ def stack_correlations(result: ElasticEnsemble, stacks: Sequence[Volume]) -> lis
 def crossplot_points(result: ElasticEnsemble, across: str, up: str) -> Floats:
     """(2, point) values of two quantities, from evenly spread traces of a few members."""
     count = min(len(result), 4)
-    key = _spread_traces(result.grid, _CROSSPLOT_POINTS / count / result.grid.rows)
+    key = result.grid.spread_traces(_CROSSPLOT_POINTS / count / result.grid.rows)
     points = np.array([result.quantities[name].members[:count, *key].ravel() for name in (across, up)], float)
     return points[:, np.isfinite(points).all(axis=0)]
 

@@ -16,6 +16,7 @@ from velostudio.engine.building.structure import Dips
 from velostudio.engine.building.tie import STRETCH_SMOOTHING, Tie
 from velostudio.engine.building.wavelet import Convolution, convolution_matrix, reflectivity
 from velostudio.engine.filters import along, centred_difference, cosine_basis, smooth
+from velostudio.engine.solvers import dot
 
 # Weights against a unit-variance image; chosen on procedural geology.
 _ALONG_DIP, _ALONG_DIP_SOFTENING = 55.0, 0.005
@@ -72,16 +73,16 @@ class Inversion:
             gradient = self._gradient(self.model, self.convolve(reflectivity(self.model)) - self.image)
             residual = -gradient.add_(self.model - self.start, alpha=self.damping)
             direction = self._precondition(residual)
-            size = _dot(residual, direction)
+            size = dot(residual, direction)
             for step in range(1, _STEPS_A_ROUND + 1):
                 synthetic = self.convolve(along(self.step_down, direction, 0).mul_(self.sensitivity))
                 curvature = self._gradient(direction, synthetic).add_(direction, alpha=self.damping)
-                length = size / max(_dot(direction, curvature), 1e-30)
+                length = size / max(dot(direction, curvature), 1e-30)
                 self.model.add_(direction, alpha=length)
                 if step < _STEPS_A_ROUND:
                     residual.sub_(curvature, alpha=length)
                     steepest = self._precondition(residual)
-                    size, previous = _dot(residual, steepest), size
+                    size, previous = dot(residual, steepest), size
                     direction = steepest.add_(direction, alpha=size / max(previous, 1e-30))
                 yield (round_ + step / _STEPS_A_ROUND) / len(_SOFTENING_BY_ROUND)
             self.model.clamp_(np.log(200), np.log(9000))
@@ -152,7 +153,3 @@ def _neighbours(cube: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     """Views of each trace, and of the next one along `axis`."""
     pairs = cube.shape[axis] - 1
     return cube.narrow(axis, 0, pairs), cube.narrow(axis, 1, pairs)
-
-
-def _dot(first: Tensor, second: Tensor) -> float:
-    return float(torch.dot(first.flatten(), second.flatten()))

@@ -110,10 +110,8 @@ class Inputs:
         return replace(volume, grid=self.grid)
 
     def _sampled(self, volume: Volume) -> Floats:
-        stride = int((self.grid.live.size / _SAMPLED_TRACES) ** (1 if self.grid.is_line else 0.5)) + 1
-        traces = np.nan_to_num(volume.read(np.s_[:, ::stride, ::stride]), posinf=0, neginf=0).reshape(
-            self.grid.rows, -1
-        )
+        values = volume.read(self.grid.spread_traces(_SAMPLED_TRACES))
+        traces = np.nan_to_num(values, posinf=0, neginf=0).reshape(self.grid.rows, -1)
         if not np.ptp(traces, axis=0).any():
             raise InputError(f"{volume.name}: the stack is blank")
         return traces[:, traces.any(axis=0)].astype(float)

@@ -10,21 +10,32 @@ import torch
 from torch import Tensor
 
 _BAND_ROWS = 32
+_HAS_WIDE_VECTORS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_FEWEST_FOR_ONEDNN = 2**16
 
 
 def along(matrix: Tensor, cube: Tensor, axis: int) -> Tensor:
     """Apply `matrix` to every vector that runs along `axis`."""
     before, after = cube.shape[:axis], cube.shape[axis + 1 :]
     if math.prod(after) == 1:
-        product = cube.reshape(-1, cube.shape[axis]) @ matrix.T
-    elif math.prod(before) == 1 and (bands := _bands(matrix)) and not cube.requires_grad:
-        columns = cube.reshape(cube.shape[axis], -1)
-        product = columns.new_empty((len(matrix), columns.shape[1]))
-        for rows, reach in bands:
-            torch.mm(matrix[rows, reach], columns[reach], out=product[rows])
-    else:
+        product = _product(cube.reshape(-1, cube.shape[axis]), matrix.T)
+    elif math.prod(before) > 1:
         product = matrix @ cube.reshape(math.prod(before), cube.shape[axis], -1)
+    else:
+        columns = cube.reshape(cube.shape[axis], -1)
+        bands = [_product(matrix[rows, reach], columns[reach]) for rows, reach in _bands(matrix)]
+        product = torch.cat(bands) if bands else _product(matrix, columns)
     return product.reshape(*before, len(matrix), *after)
+
+
+def _product(first: Tensor, second: Tensor) -> Tensor:
+    """`first @ second`. That goes to MKL, which leaves AMD's AVX-512 unused; oneDNN is over twice as fast there."""
+    plain = first.is_cpu and first.dtype == torch.float32 and not (first.requires_grad or second.requires_grad)
+    if _HAS_WIDE_VECTORS and plain and first.numel() + second.numel() > _FEWEST_FOR_ONEDNN:
+        # A weight that is neither contiguous nor the transpose of that would get oneDNN's slow reference code.
+        weight = second.T if second.T.is_contiguous() else second.contiguous().T
+        return torch.ops.mkldnn._linear_pointwise(first, weight, None, "none", [], "")
+    return first @ second
 
 
 def _bands(matrix: Tensor) -> list[tuple[slice, slice]]:

@@ -6,6 +6,7 @@ as fast as short ones.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import torch
@@ -15,8 +16,8 @@ from velostudio.engine.building.evidence import Evidence
 from velostudio.engine.building.structure import Dips
 from velostudio.engine.building.tie import STRETCH_SMOOTHING, Tie
 from velostudio.engine.building.wavelet import Convolution, convolution_matrix, reflectivity
-from velostudio.engine.filters import along, centred_difference, cosine_basis, smooth
-from velostudio.engine.solvers import dot
+from velostudio.engine.filters import along, cosine_basis, smooth
+from velostudio.engine.solvers import improve
 
 # Weights against a unit-variance image; chosen on procedural geology.
 _ALONG_DIP, _ALONG_DIP_SOFTENING = 55.0, 0.005
@@ -36,7 +37,6 @@ class Inversion:
         nz, ny, nx = start.shape
         identity = torch.eye(nz, device=start.device)
         self.step_down = torch.diff(identity, dim=0, append=identity[-1:])
-        self.slope_down = centred_difference(identity, 0)
         self.lateral_axes = [axis for axis in (1, 2) if start.shape[axis] > 1]
         self.half_slopes = {
             axis: torch.add(*_neighbours(dips.slopes[axis - 1], axis)) / 4 for axis in self.lateral_axes
@@ -72,18 +72,8 @@ class Inversion:
             self._reweight(softening)
             gradient = self._gradient(self.model, self.convolve(reflectivity(self.model)) - self.image)
             residual = -gradient.add_(self.model - self.start, alpha=self.damping)
-            direction = self._precondition(residual)
-            size = dot(residual, direction)
-            for step in range(1, _STEPS_A_ROUND + 1):
-                synthetic = self.convolve(along(self.step_down, direction, 0).mul_(self.sensitivity))
-                curvature = self._gradient(direction, synthetic).add_(direction, alpha=self.damping)
-                length = size / max(dot(direction, curvature), 1e-30)
-                self.model.add_(direction, alpha=length)
-                if step < _STEPS_A_ROUND:
-                    residual.sub_(curvature, alpha=length)
-                    steepest = self._precondition(residual)
-                    size, previous = dot(residual, steepest), size
-                    direction = steepest.add_(direction, alpha=size / max(previous, 1e-30))
+            steps = islice(improve(self.model, self._curvature, residual, self._precondition), _STEPS_A_ROUND)
+            for step, _ in enumerate(steps, 1):
                 yield (round_ + step / _STEPS_A_ROUND) / len(_SOFTENING_BY_ROUND)
             self.model.clamp_(np.log(200), np.log(9000))
 
@@ -106,9 +96,9 @@ class Inversion:
     def _reweight(self, softening: float) -> None:
         self.convolve = Convolution(self.tie.wavelet, smooth(self.model, [STRETCH_SMOOTHING]))
         self.sensitivity = (1 - reflectivity(self.model) ** 2) / 2
-        steps = along(self.step_down, self.model, 0)
+        steps = _steps_down(self.model)
         self.vertical_weight = _IN_DEPTH * torch.rsqrt(steps * steps + (softening * _IN_DEPTH_SOFTENING) ** 2)
-        slope = along(self.slope_down, self.model, 0)
+        slope = _slope_of(steps)
         self.lateral_weight = {
             axis: self.lateral_trust[axis]
             * torch.rsqrt(self._along_dip(self.model, slope, axis) ** 2 + (softening * _ALONG_DIP_SOFTENING) ** 2)
@@ -125,13 +115,15 @@ class Inversion:
     def _back_project(self, image: Tensor) -> Tensor:
         return self.convolve.adjoint(along(self.precision, image, 0).mul_(self.live))
 
+    def _curvature(self, direction: Tensor) -> Tensor:
+        synthetic = self.convolve(_steps_down(direction).mul_(self.sensitivity))
+        return self._gradient(direction, synthetic).add_(direction, alpha=self.damping)
+
     def _gradient(self, model: Tensor, image_misfit: Tensor) -> Tensor:
         """Of the image term, given its misfit, and of the two roughness terms at `model`."""
-        by_step = self._back_project(image_misfit).mul_(self.sensitivity)
-        by_step.addcmul_(along(self.step_down, model, 0), self.vertical_weight)
-        gradient = along(self.step_down.T, by_step, 0)
-        slope = along(self.slope_down, model, 0)
-        by_slope = by_step.zero_()
+        steps = _steps_down(model)
+        by_step = self._back_project(image_misfit).mul_(self.sensitivity).addcmul_(steps, self.vertical_weight)
+        slope, gradient, by_slope = _slope_of(steps), torch.zeros_like(model), steps.zero_()
         for axis in self.lateral_axes:
             force = self._along_dip(model, slope, axis).mul_(self.lateral_weight[axis])
             near, far = _neighbours(gradient, axis)
@@ -139,7 +131,12 @@ class Inversion:
             far.add_(force)
             for side in _neighbours(by_slope, axis):
                 side.addcmul_(force, self.half_slopes[axis])
-        return gradient.add_(along(self.slope_down.T, by_slope, 0))
+        # The adjoints of _slope_of, and then of _steps_down.
+        by_slope[[0, -1]] *= 2
+        by_step = by_step[:-1].add_(by_slope[:-1], alpha=0.5).add_(by_slope[1:], alpha=0.5)
+        gradient[:-1] -= by_step
+        gradient[1:] += by_step
+        return gradient
 
     def _precondition(self, residual: Tensor) -> Tensor:
         residual = residual if self.free is None else residual * self.free
@@ -147,6 +144,22 @@ class Inversion:
         spectrum *= self.inverse_diagonal
         direction = along(self.vertical.T, along(self.inline.T, along(self.crossline.T, spectrum, 2), 1), 0)
         return direction if self.free is None else direction.mul_(self.free)
+
+
+def _steps_down(cube: Tensor) -> Tensor:
+    """Zero under the last row."""
+    steps = torch.empty_like(cube)
+    torch.sub(cube[1:], cube[:-1], out=steps[:-1])
+    steps[-1] = 0
+    return steps
+
+
+def _slope_of(steps: Tensor) -> Tensor:
+    """The mean of the steps above and below each row, or the one that an end row has."""
+    slope = torch.empty_like(steps)
+    torch.lerp(steps[:-1], steps[1:], 0.5, out=slope[1:])
+    slope[0], slope[-1] = steps[0], steps[-2]
+    return slope
 
 
 def _neighbours(cube: Tensor, axis: int) -> tuple[Tensor, Tensor]:

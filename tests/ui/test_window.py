@@ -200,3 +200,27 @@ def test_penobscot(user, shared):
     ensemble = user.run(members=1)
     assert ensemble.grid.domain == "depth"
     assert "ties the wells" in ensemble.notes[-1]
+
+
+def test_a_large_volumes_slices_arrive_from_a_thread_and_are_the_same(loaded, monkeypatch):
+    user = loaded
+    user.run(members=3)
+    user.study.set_view(corender=True)
+    feeds = [section.feed for section in user.window.slices.sections]
+    feeds += [feed for scene in user.window.cubes.scenes for feed in scene.feeds]
+
+    def pictures(layer, largest):
+        monkeypatch.setattr("velostudio.ui.feed.LARGEST_READ_AT_ONCE", largest)
+        user.study.set_view(layer=layer)
+        user.click_on(user.inline, (3, 10, 2))
+        user.click_on(user.inline, (61, 10, 27))
+        waited = any(feed.is_waiting for feed in feeds)
+        user.bot.wait(60)
+        user.wait(lambda: not any(feed.is_waiting for feed in feeds))
+        user.bot.wait(60)
+        return waited, user.window.views.grab().toImage()
+
+    for layer in (user.item("truth").id, "result:p90"):
+        (waited, at_once), (waited_when_large, later) = pictures(layer, 10**9), pictures(layer, 0)
+        assert (waited, waited_when_large) == (False, True)
+        assert at_once == later

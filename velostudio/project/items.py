@@ -93,9 +93,11 @@ class Item:
 
 def measure(item: Item) -> None:
     """Work out what the window will ask of `item`, so that a worker thread can bear the cost."""
-    if isinstance(item.data, Ensemble):
-        _ = item.data.mean_absolute_error
-    _ = item.fingerprint, item.is_velocity and item.is_smooth
+    data, volumes = item.data, [item.data] if isinstance(item.data, Volume) else []
+    if isinstance(data, Ensemble):
+        volumes = [data.cube(name) for name in ("guide", "std", "error") if name in data.cube_names]
+    _ = item.fingerprint, item.is_velocity and item.is_smooth, [volume.glimpse for volume in volumes]
+    _ = isinstance(data, Ensemble) and data.mean_absolute_error
 
 
 def read_items(path: Path, options: ReadOptions) -> list[Item]:

@@ -61,16 +61,17 @@ def _indices(grid: Grid, x: Floats, y: Floats, z: Floats) -> Floats:
 
 
 @functools.lru_cache(maxsize=512)
-def well_problem(well: Well, grid: Grid) -> str:
-    """Why all or part of the log cannot be used on `grid`; empty if it all can."""
+def well_problem(well: Well, grid: Grid) -> tuple[str, str] | None:
+    """Why all or part of the log cannot be used on `grid`: in a few words, and in full."""
     try:
         if grid.domain != "depth":
             well.path([0], grid) if well.two_way_time is None else well.head_on(grid)
-            return ""
+            return None
         outside = 1 - well.upscaled(grid).share_inside
     except InputError as error:
-        return str(error).removeprefix(f"{well.name}: ")
-    return f"{outside:.0%} of the log lies outside the survey" if outside else ""
+        brief = "Not placed" if not (well.head or well.lines) else "No KB" if well.kb is None else "Outside survey"
+        return brief, str(error).removeprefix(f"{well.name}: ")
+    return ("Partly outside", f"{outside:.0%} of the log lies outside the survey") if outside else None
 
 
 def horizon_rows(state: State, grid: Grid, hidden: Container[str] = ()) -> list[tuple[Item, Floats]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
-from velostudio.survey.scratch import slabs
+from velostudio.survey.scratch import LARGEST_IN_MEMORY, slabs
 from velostudio.survey.volume import Cube, Samples, Volume
 
 PERCENTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
@@ -75,9 +75,12 @@ class Ensemble:
             raise InputError("there is no error cube, because the run had no reference")
         if name not in self.cube_names:
             raise InputError(f"there is no cube named {name!r}; choose from {', '.join(self.cube_names)} and member:N")
-        if name in PERCENTILES:
-            return Volume(name, self.grid, Reduction(self.members, partial(quantile, share=PERCENTILES[name])))
-        return Volume(name, self.grid, getattr(self, name))
+        return self._summaries[name]
+
+    @cached_property
+    def _summaries(self) -> dict[str, Volume]:
+        cubes = {name: Reduction(self.members, partial(quantile, share=share)) for name, share in PERCENTILES.items()}
+        return {name: Volume(name, self.grid, cubes.get(name) or getattr(self, name)) for name in self.cube_names}
 
     @cached_property
     def mean_absolute_error(self) -> float | None:
@@ -134,6 +137,16 @@ class Packed:
     def __getitem__(self, key: Any) -> Samples:
         raw = self.raw[key]
         return np.where(raw == 0, np.float32(np.nan), raw)
+
+
+def member_type(shape: tuple[int, ...]) -> np.dtype:
+    """Large members are kept as whole m/s, in half the space. Properties, if any, run along the second axis."""
+    return np.dtype(np.uint16 if shape[0] * math.prod(shape[-2:]) > LARGEST_IN_MEMORY else np.float32)
+
+
+def result_bytes(shape: tuple[int, ...], members: int) -> int:
+    """Of a file of members of this shape, with their five summaries."""
+    return math.prod(shape) * (20 + members * member_type(shape).itemsize)
 
 
 def member_of(members: Cube, *index: int | slice) -> Cube:

@@ -4,6 +4,8 @@ import math
 import mmap
 import os
 import tempfile
+import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,9 +16,10 @@ import psutil
 LARGEST_IN_MEMORY = 2**24
 """Values in one array."""
 _SLAB_VALUES = 4_000_000
-_RESIDENT_BYTES = 2.5e9
+_RESIDENT_BYTES, _BYTES_AT_A_TIME = 2.5e9, 2**26
 
 _large_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+_listing = threading.Lock()
 
 
 def mapped(file: Any, dtype: Any, offset: int = 0, shape: Sequence[int] | None = None, mode: Any = "r") -> np.ndarray:
@@ -26,15 +29,20 @@ def mapped(file: Any, dtype: Any, offset: int = 0, shape: Sequence[int] | None =
 
 def watched(array: np.memmap) -> np.ndarray:
     if array.nbytes > LARGEST_IN_MEMORY and isinstance(array.base, mmap.mmap):
-        _large_maps.add(array.base)
+        with _listing:
+            _large_maps.add(array.base)
     return np.asarray(array)
 
 
 def let_go_of_pages() -> None:
     """Pages that have been read count against this process until it hands them back to the system's cache."""
     if _large_maps and hasattr(mmap, "MADV_DONTNEED") and psutil.Process().memory_info().rss > _RESIDENT_BYTES:
-        for pages in list(_large_maps):
-            pages.madvise(mmap.MADV_DONTNEED)
+        with _listing:
+            maps = list(_large_maps)
+        for pages in maps:
+            for start in range(0, len(pages), _BYTES_AT_A_TIME):
+                pages.madvise(mmap.MADV_DONTNEED, start, _BYTES_AT_A_TIME)
+                time.sleep(0)  # madvise keeps Python's lock, which the window is waiting for.
 
 
 def slabs(shape: Sequence[int], axis: int = 0, values: int = _SLAB_VALUES) -> Iterator[slice]:

@@ -1,6 +1,7 @@
 """A cube of values on a grid."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -70,8 +71,9 @@ class Volume:
 
     def read(self, key: Any = np.s_[:]) -> Samples:
         """A part of the volume, or all of it. Do not write to it: it may be the volume's own memory."""
-        let_go_of_pages()
         values = np.asarray(self.values[key], dtype=np.float32)
+        if values.ndim > 1:
+            let_go_of_pages()
         return values if self.scale == 1 else values * np.float32(self.scale)
 
     def cropped(self, rows: slice, inlines: slice, crosslines: slice) -> "Volume":
@@ -90,6 +92,11 @@ class Volume:
         ]
         values = self.read(np.s_[:, :: strides[0], :: strides[1]])
         return values[np.isfinite(values)]
+
+    @cached_property
+    def glimpse(self) -> Samples:
+        """Enough of its values to choose a colour range by."""
+        return self.sample(traces=400)
 
     def require_depth(self) -> None:
         if self.grid.domain is None:

@@ -35,7 +35,7 @@ class CubePanel(QWidget):
         self.view.link_views()
         self.view.enable_terrain_style(mouse_wheel_zooms=1.1)
         self.view.installEventFilter(self)
-        self.scenes = [Scene(renderer) for renderer in self.view.renderers]
+        self.scenes = [Scene(renderer, self, self._schedule) for renderer in self.view.renderers]
         self.view.GetRenderWindow().AddObserver("StartEvent", self._before_render)
         self.titles = [theme.label(kind="heading") for _ in self.scenes]
         self.colour_bars = [ColourBar() for _ in self.scenes]

@@ -23,7 +23,6 @@ from velostudio.ui import theme
 _ID = Qt.ItemDataRole.UserRole
 _GROUPS = {"Volumes": (Volume,), "Wells": (Well, Pick), "Horizons": (Horizon,), "Results": (Ensemble,)}
 _SHORT_ROLES = {**ROLES, "background": "Migration"}
-_WELL_PROBLEMS = {"no position": "Not placed", "kelly": "No KB", "%": "Partly outside", "": "Outside survey"}
 
 
 def _trust(error: float) -> str:
@@ -111,8 +110,8 @@ class DataTree(QTreeWidget):
                 why = "It is not a detailed reference, so the log is approximate." if error else "It holds exactly."
                 return f"{_trust(error)}: {source} ▾", f"The log is from {source}. {why}", False
             case Well() as well:
-                if problem := well_problem(well, state.grid) if state.grid else "":
-                    return next(text for word, text in _WELL_PROBLEMS.items() if word in problem), problem, True
+                if problem := well_problem(well, state.grid) if state.grid else None:
+                    return *problem, True
                 return (
                     "Tie" if state.scenario.stacks else f"{_trust(well.error)}: own log",
                     f"From {well.extent}",

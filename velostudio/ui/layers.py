@@ -1,8 +1,8 @@
 """What there is to look at in a study, and the colours that each thing keeps."""
 
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from velostudio.project.study import Study
 from velostudio.survey.elastic import ElasticEnsemble
 from velostudio.survey.ensemble import QUANTITIES, Ensemble
 from velostudio.survey.grid import Grid
-from velostudio.survey.volume import Volume
+from velostudio.survey.volume import Samples, Volume
 from velostudio.ui import units
 from velostudio.ui.colours import Scale, round_range
 
@@ -55,15 +55,17 @@ class Layer:
     shading: "Layer | None" = None
     """An image on the same grid, whose amplitude lightens and darkens the colours."""
 
-    def picture(self, key: Any) -> NDArray[np.uint8]:
-        colours = self.scale.paint(self.volume.read(key))
+    @property
+    def volumes(self) -> list[Volume]:
+        return [self.volume, *([self.shading.volume] if self.shading else [])]
+
+    def paint(self, slices: Sequence[Samples]) -> NDArray[np.uint8]:
+        """From the same slice of each of `volumes`."""
+        colours = self.scale.paint(slices[0])
         if self.shading:
-            amplitude = np.nan_to_num(self.shading.volume.read(key) / self.shading.scale.high).clip(-1, 1)[..., None]
-            colours[..., :3] += (
-                ((np.where(amplitude > 0, 255, 0) - colours[..., :3]) * _SHADING * np.abs(amplitude))
-                .astype(np.int16)
-                .astype(np.uint8)
-            )
+            amplitude = np.nan_to_num(slices[1] / self.shading.scale.high).clip(-1, 1)[..., None]
+            change = (np.where(amplitude > 0, 255, 0) - colours[..., :3]) * _SHADING * np.abs(amplitude)
+            colours[..., :3] += change.astype(np.int16).astype(np.uint8)
         return colours
 
     @property
@@ -204,7 +206,7 @@ class Layers:
     def _range(self, owner: object, volume: Volume, positive: bool = False) -> tuple[float, float]:
         known = self._ranges.setdefault(owner, {})
         if volume.name not in known:
-            values = volume.sample(traces=400)
+            values = volume.glimpse
             values = values[values > 0] if positive else values
             known[volume.name] = tuple(np.quantile(values, [0.005, 0.995]).tolist()) if values.size else (0.0, 1.0)
         return known[volume.name]

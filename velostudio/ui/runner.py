@@ -9,12 +9,20 @@ from PySide6.QtCore import QObject, Signal
 from velostudio.engine.progress import Progress, relay
 from velostudio.project.api import build_steps, invert_steps
 from velostudio.project.items import Item, measure
+from velostudio.project.state import Scenario, State
 from velostudio.project.study import Study
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
-from velostudio.survey.resources import Estimate
+from velostudio.survey.resources import Estimate, Resources
 from velostudio.ui.preferences import Preferences
 from velostudio.ui.tasks import Task, Tasks, Work
+
+
+def _steps(state: State, scenario: Scenario, resources: Resources) -> Work:
+    """The request is made on the worker too, since locking a large prior above a horizon takes a while."""
+    if scenario.stacks:
+        return (yield from invert_steps(state.inversion(scenario), resources))
+    return (yield from build_steps(state.request(scenario), resources))
 
 
 def _measured(event: Progress) -> Progress:
@@ -60,16 +68,9 @@ class Runner(QObject):
             self._name = self.queue.pop(0)
             for scenario in (each for each in state.scenarios if each.name == self._name):
                 resources = replace(Preferences().resources(), earlier=state.result(scenario))
-                try:
-                    if scenario.stacks:
-                        work: Work = invert_steps(state.inversion(scenario), resources)
-                    else:
-                        work = build_steps(state.request(scenario), resources)
-                except InputError as error:
-                    self.failed.emit(error)
-                    continue
+                work = relay(_steps(state, scenario, resources), _measured)
                 self._signature, self._stage = state.signature(scenario), ""
-                self._task = self.tasks.start(relay(work, _measured), self._end, self._fail, self._progress)
+                self._task = self.tasks.start(work, self._end, self._fail, self._progress)
                 self.progressed.emit(0, "Starting")
 
     def cancel(self) -> None:

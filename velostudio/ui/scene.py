@@ -4,12 +4,13 @@ Space is local metres, since UTM would break float32: x along crosslines, y alon
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
 import numpy as np
 import pyvista as pv
+from PySide6.QtCore import QObject
 from vtkmodules.vtkCommonCore import VTK_FONT_FILE
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingCore import vtkBillboardTextActor3D, vtkImageActor, vtkProp3D, vtkTextRenderer
@@ -20,6 +21,7 @@ from velostudio.project.study import Index
 from velostudio.survey.grid import Floats, Grid
 from velostudio.ui import theme, units
 from velostudio.ui.colours import ticks
+from velostudio.ui.feed import SliceFeed
 from velostudio.ui.layers import Layer
 from velostudio.ui.section import CROSSLINE, INLINE, Z, axis_values, z_unit_name
 
@@ -60,15 +62,16 @@ class Frame:
 
 
 class Scene:
-    def __init__(self, renderer: pv.Renderer) -> None:
+    def __init__(self, renderer: pv.Renderer, owner: QObject, redraw: Callable[[], object]) -> None:
         # Otherwise a name with dollar signs in it is typeset as mathematics.
         vtkTextRenderer.GetInstance().SetDefaultBackend(vtkTextRenderer.FreeType)
         self.renderer = renderer
         self.frame: Frame | None = None
-        self._layer: Layer | None = None
+        self.feeds = [SliceFeed(owner, axis, redraw, _LARGEST_TEXTURE) for axis in range(3)]
+        self._layers: dict[int, Layer] = {}
         self._extra: vtkProp3D | None = None
         self._planes = [vtkImageActor() for _ in range(3)]
-        self._drawn: list[object] = [None] * 3
+        self._drawn: list[tuple[object, ...]] = [()] * 3
         self._furniture: list[object] = []
         self._axis_labels: list[vtkBillboardTextActor3D] = []
         self._labelled_corners: object = None
@@ -83,8 +86,7 @@ class Scene:
             renderer.AddActor(plane)
 
     def show_layer(self, layer: Layer, frame: Frame, index: Index) -> None:
-        self.frame, self._layer = frame, layer
-        shape = frame.grid.shape
+        self.frame, shape = frame, frame.grid.shape
         self._edges.points = frame.to_scene(np.vstack([frame.outline(axis, index[axis]) for axis in range(3)]))
         for axis, plane in enumerate(self._planes):
             down, across = (each for each in range(3) if each != axis)
@@ -92,12 +94,12 @@ class Scene:
             drawn = (layer.appearance, frame, index[axis])
             if drawn == self._drawn[axis] or not plane.GetVisibility():
                 continue
-            self._drawn[axis] = drawn
-            key = tuple(
-                index[axis] if each == axis else slice(None, None, -(-size // _LARGEST_TEXTURE))
-                for each, size in enumerate(shape)
-            )
-            colours = layer.picture(key)
+            colours = self.feeds[axis].picture(layer, index[axis])
+            # Until a slice has been read, the last one stays where it was, if it is of the same volume.
+            if colours is None:
+                plane.SetVisibility(self._drawn[axis][:2] == drawn[:2])
+                continue
+            self._drawn[axis], self._layers[axis] = drawn, layer
             image = pv.ImageData(dimensions=(colours.shape[1], colours.shape[0], 1))
             image.point_data["colours"] = colours.reshape(-1, 4)
             plane.SetInputData(image)

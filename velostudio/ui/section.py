@@ -16,10 +16,12 @@ from velostudio.project.study import Index
 from velostudio.survey.grid import Floats, Grid
 from velostudio.survey.volume import Cube
 from velostudio.ui import theme, units
+from velostudio.ui.feed import SliceFeed
 from velostudio.ui.layers import Layer
 
 Z, INLINE, CROSSLINE = range(3)
 _NEAR_TRACES = 2.5
+_WAITING_OPACITY = 0.6
 _SELECTED = "#ffe14d"
 _TINTS = np.array([[0, 0, 0, 0], [255, 225, 77, 120], [20, 20, 30, 110]], np.uint8)
 _STEP_KEYS = {
@@ -93,6 +95,7 @@ class Section(pg.PlotWidget):
         self.down, self.across = (each for each in range(3) if each != axis)
         self.grid, self.index = Grid.regular((1, 1, 1), (1, 1, 1)), (0, 0, 0)
         self._drawn: object = None
+        self.feed = SliceFeed(self, axis, self._paint)
         self._framed, self._panning = QRectF(), False
         self.tint, self.outline = (
             pg.ImageItem(axisOrder="row-major"),
@@ -124,11 +127,8 @@ class Section(pg.PlotWidget):
 
     def show_layer(self, layer: Layer, index: Index) -> None:
         grid, self.index = layer.volume.grid, index
-        self.grid = grid
-        if self._drawn != (drawn := (layer.appearance, index[self.axis])):
-            self._drawn, self._layer = drawn, layer
-            self.picture.setImage(layer.picture(slice_key(self.axis, index[self.axis])), levels=None)
-        self.picture.setRect(self._extent())
+        self.grid, self._layer = grid, layer
+        self._paint()
         if self._framed != self._extent():
             self._framed = self._extent()
             self.setLabel("left", axis_name(grid, self.down))
@@ -137,6 +137,18 @@ class Section(pg.PlotWidget):
         x, y = self.plot_points(np.array(index))
         self.crosshair[0].setValue(y)
         self.crosshair[1].setValue(x)
+
+    def _paint(self) -> None:
+        layer, position = self._layer, self.index[self.axis]
+        if self._drawn != (drawn := (layer.appearance, position)):
+            colours = self.feed.picture(layer, position)
+            # While a slice is being read, the last one stays, dimmed.
+            self.picture.setOpacity(_WAITING_OPACITY if colours is None else 1)
+            self._drawn = None if colours is None else drawn
+            if colours is not None:
+                self.picture.setImage(colours, levels=None)
+        if self.picture.image is not None:
+            self.picture.setRect(self._extent())
 
     def _extent(self) -> QRectF:
         (left, right), (top, bottom) = self.plot_points(np.array([[0, 0, 0], self.grid.shape]) - 0.5)

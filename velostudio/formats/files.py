@@ -4,8 +4,9 @@ import os
 import shutil
 import tempfile
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from velostudio.survey.errors import InputError
@@ -13,11 +14,19 @@ from velostudio.survey.errors import InputError
 LARGEST_TEXT_FILE = 500_000_000
 
 
+def _partial_prefix(path: Path) -> str:
+    """By which the next write to `path` knows what a killed one left."""
+    return f".partial-{zlib.crc32(os.fsencode(path.name)):08x}-"
+
+
 @contextmanager
 def atomic_write(path: Path, size: int = 0) -> Iterator[Path]:
     """A path to write, which takes the place of `path` only once it is whole and on disk."""
+    for abandoned in path.parent.glob(f"{_partial_prefix(path)}*"):
+        with suppress(OSError):
+            abandoned.unlink()
     check_writable(path, size)
-    partial = path.with_name(f".{uuid.uuid4().hex[:8]}.partial{path.suffix}")
+    partial = path.with_name(f"{_partial_prefix(path)}{uuid.uuid4().hex[:8]}{path.suffix}")
     try:
         yield partial
         with partial.open("rb+") as file:

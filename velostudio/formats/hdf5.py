@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def read_hdf5(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Volume
 
 
 def write_hdf5(volume: Volume, path: Path, provenance: Sequence[str]) -> Iterator[float]:
-    with h5py.File(path, "w") as file:
+    with new_hdf5(path) as file:
         write_grid(file, volume.grid)
         file.attrs["provenance"] = json.dumps(provenance)
         shape = volume.grid.shape
@@ -64,7 +65,7 @@ def write_hdf5(volume: Volume, path: Path, provenance: Sequence[str]) -> Iterato
 
 def write_horizon(horizon: Horizon, path: Path) -> None:
     """A horizon that was made in a study."""
-    with h5py.File(path, "w") as file:
+    with new_hdf5(path) as file:
         file.attrs.update(format_version=1, domain=horizon.domain or "", fills_gaps=horizon.fills_gaps)
         file.update(z=horizon.z, xy=horizon.coordinates())
 
@@ -74,6 +75,16 @@ def read_horizon(path: Path, name: str) -> Horizon:
         return Horizon(
             name, file["z"][()], file["xy"][()], None, file.attrs["domain"] or None, bool(file.attrs["fills_gaps"])
         )
+
+
+@contextmanager
+def new_hdf5(path: Path) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "w") as file:
+            yield file
+    except RuntimeError as error:
+        # After a write that the disk refused, closing fails too, and hides the cause.
+        raise error.__context__ if isinstance(error.__context__, OSError) else OSError(str(error)) from None
 
 
 def open_hdf5(path: Path) -> h5py.File:

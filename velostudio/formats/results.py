@@ -9,7 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from velostudio.formats.hdf5 import FORMAT_VERSION, mapped_dataset, open_hdf5, read_grid, write_grid
+from velostudio.formats.hdf5 import FORMAT_VERSION, mapped_dataset, new_hdf5, open_hdf5, read_grid, write_grid
 from velostudio.survey.elastic import PROPERTIES, ElasticEnsemble, TiedWell
 from velostudio.survey.ensemble import Ensemble, Packed
 from velostudio.survey.errors import InputError
@@ -56,7 +56,7 @@ def _read_cubes(file: h5py.File, group: h5py.Group) -> Ensemble:
 
 
 def write_result(ensemble: Ensemble, path: Path) -> Generator[float, None, None]:
-    with h5py.File(path, "w") as file:
+    with new_hdf5(path) as file:
         write_grid(file, ensemble.grid)
         file.attrs.update(request=json.dumps(ensemble.request), notes=json.dumps(ensemble.notes))
         groups = [(file, ensemble)]

@@ -91,7 +91,7 @@ def save_project(project: Project, path: Path) -> Generator[Progress, None, Path
     with atomic_write(path) as partial:
         partial.write_text(text, encoding="utf-8")
     for file in data_folder(path).glob("*.h5"):
-        if re.fullmatch(r"[0-9a-f]{12}-[0-9a-f]{8}\.h5", file.name) and file.name not in text:
+        if re.fullmatch(r"([0-9a-f]{12}|\.partial-[0-9a-f]{8})-[0-9a-f]{8}\.h5", file.name) and file.name not in text:
             with suppress(OSError):
                 file.unlink()
     return path

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from velostudio.engine.device import reuse_freed_memory
@@ -41,5 +41,5 @@ def _start(make: Maker) -> None:
 def _write(path: Path, number: int, seed: int) -> None:
     tensors = _makers[0](np.random.default_rng([seed, number]), number)
     partial = path.with_suffix(".partial")
-    save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, partial)
+    partial.write_bytes(save({name: tensor.contiguous() for name, tensor in tensors.items()}))
     partial.replace(path)

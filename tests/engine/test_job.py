@@ -168,5 +168,5 @@ def test_what_cannot_fit_is_refused_before_any_work(survey, monkeypatch):
     with pytest.raises(vs.InputError, match=r"huge: even its smallest tile .* GB"):
         vs.build(vs.BuildRequest(huge, 10), vs.Resources(memory=4e9))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
-    with pytest.raises(vs.InputError, match="scratch space"):
+    with pytest.raises(vs.InputError, match="not enough disk space"):
         vs.build(request_for(survey))

@@ -13,8 +13,8 @@ from scipy.ndimage import median_filter
 
 import velostudio as vs
 from velostudio.engine.progress import finish
-from velostudio.engine.running import members as member_store
-from velostudio.engine.running.work import sample_tile
+from velostudio.engine.running.sampling import sample_tile
+from velostudio.survey import ensemble as ensembles
 from velostudio.survey import scratch
 
 TIGHT = vs.Resources(memory=0.5e9 + 350 * 64 * 56 * 56)
@@ -67,7 +67,7 @@ def test_tiles_that_are_dead_or_beyond_the_migration_velocity_are_passed_over(wi
 
 def test_large_results_go_through_files_and_whole_metres_a_second(survey, tmp_path, monkeypatch):
     plain = vs.build(request := request_for(survey))
-    for module in (scratch, member_store):
+    for module in (scratch, ensembles):
         monkeypatch.setattr(module, "LARGEST_IN_MEMORY", 1000)
     vs.save_result(vs.build(request), tmp_path / "large.h5")
     with h5py.File(tmp_path / "large.h5") as file:
@@ -117,7 +117,7 @@ def test_running_out_of_device_memory_halves_the_batch():
             return torch.tensor(numbers)
 
     assert finish(sample_tile(Greedy(), 3, 0, range(4, 15))).tolist() == list(range(4, 15))
-    with pytest.raises(vs.InputError, match="too little free memory"):
+    with pytest.raises(torch.OutOfMemoryError):
         finish(sample_tile(Greedy(), 0, 0, range(4)))
 
 

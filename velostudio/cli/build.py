@@ -17,4 +17,4 @@ def run(args: argparse.Namespace) -> None:
 
     request, options = read_request(args)
     options.protect_from(args.output)
-    run_to_file(partial(build_steps, request), args, (request.image or request.prior).grid.shape)
+    run_to_file(partial(build_steps, request), args)

@@ -84,4 +84,4 @@ def run(args: argparse.Namespace) -> None:
         options_from(args, Inversion),
         args.skip_wells_outside,
     )
-    run_to_file(partial(invert_steps, request), args, (*volumes[0].grid.shape, 3))
+    run_to_file(partial(invert_steps, request), args)

@@ -1,7 +1,6 @@
 """The options that say what a run may use, and the keeping of its result."""
 
 import argparse
-import math
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -39,13 +38,11 @@ def resources_from(args: argparse.Namespace) -> "Resources":
     return Resources(args.memory and args.memory * 1e9, args.scheduler)
 
 
-def run_to_file(
-    steps: Callable[["Resources"], "Generator[Progress, None, Any]"], args: argparse.Namespace, shape: tuple[int, ...]
-) -> None:
+def run_to_file(steps: Callable[["Resources"], "Generator[Progress, None, Any]"], args: argparse.Namespace) -> None:
     """Finished members wait beside the output until it is written, so that the same command goes on from them."""
     from velostudio.formats.files import check_writable
     from velostudio.formats.volumes import HDF5
-    from velostudio.project.exporting import result_bytes, save_result
+    from velostudio.project.exporting import save_result
     from velostudio.project.loading import read_result
 
     output: Path = args.output
@@ -58,7 +55,6 @@ def run_to_file(
         with closing(steps(resources)) as work:
             print(f"{next(event.estimate for event in work if event.estimate)}.")
         return
-    check_writable(output, math.prod(shape[3:]) * result_bytes(math.prod(shape[:3]), args.members))
     with suppress(InputError):
         resources = replace(resources, earlier=read_result(output))
     try:

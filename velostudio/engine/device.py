@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import math
 import os
 import platform
 
@@ -16,6 +17,13 @@ def best_device() -> torch.device:
         return torch.device("cuda")
     reuse_freed_memory()
     return torch.device("cpu")
+
+
+def free_device_memory() -> float:
+    """Bytes, with those that torch holds for reuse. The CPU's are a matter for the budget."""
+    if best_device().type != "cuda":
+        return math.inf
+    return float(torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated())
 
 
 def network_precision(device: torch.device) -> torch.dtype:

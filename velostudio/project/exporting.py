@@ -14,12 +14,11 @@ from velostudio.formats.files import atomic_write
 from velostudio.formats.units import z_unit
 from velostudio.formats.volumes import write_volume
 from velostudio.survey.elastic import ElasticEnsemble
-from velostudio.survey.ensemble import QUANTITIES, Ensemble
-from velostudio.survey.errors import InputError, OutsideError
-from velostudio.survey.grid import Domain
-from velostudio.survey.resampling import match_rows
-from velostudio.survey.scratch import LARGEST_IN_MEMORY, filled
-from velostudio.survey.volume import Volume
+from velostudio.survey.ensemble import QUANTITIES, Ensemble, result_bytes
+from velostudio.survey.errors import InputError
+from velostudio.survey.grid import Domain, Grid
+from velostudio.survey.resampling import filled_by_inlines, match_rows
+from velostudio.survey.volume import Samples, Volume
 
 Range = tuple[float, float]
 
@@ -59,16 +58,11 @@ def reshaped(volume: Volume, how: Reshaping, is_velocity: bool) -> Volume:
             )
         target = replace(volume.grid, z_step=how.step * unit, rows=rows)
         harmonic = is_velocity and grid.domain == "depth"
-        source = volume
 
-        def resampled(inlines: slice) -> np.ndarray | float:
-            part = source.cropped(np.s_[:], inlines, np.s_[:])
-            try:
-                return match_rows(part.velocities() if is_velocity else part.read(), grid, target, harmonic)
-            except OutsideError:
-                return np.nan
+        def resampled(part: Volume, _: Grid) -> Samples:
+            return match_rows(part.velocities() if is_velocity else part.read(), grid, target, harmonic)
 
-        volume = Volume(volume.name, target, filled(target.shape, resampled, axis=1))
+        volume = Volume(volume.name, target, filled_by_inlines(volume, volume.grid, rows, resampled))
     return volume.cropped(_within(volume.grid.z / unit, how.z, "z"), slice(None), slice(None))
 
 
@@ -123,12 +117,8 @@ def export_cube(ensemble: Ensemble, cube: str, path: Path, how: Reshaping) -> Ge
     return (yield from export_volume(volume, path, how, is_velocity, provenance))
 
 
-def result_bytes(cells: int, members: int) -> int:
-    return cells * (20 + members * (2 if cells > LARGEST_IN_MEMORY else 4))
-
-
 def save_result(ensemble: Ensemble, path: Path) -> Generator[Progress, None, Path]:
-    size = result_bytes(int(np.prod(ensemble.grid.shape)), len(ensemble))
-    with atomic_write(path, size * (3 if isinstance(ensemble, ElasticEnsemble) else 1)) as partial:
+    properties = 3 if isinstance(ensemble, ElasticEnsemble) else 1
+    with atomic_write(path, properties * result_bytes(ensemble.grid.shape, len(ensemble))) as partial:
         yield from relay(results.write_result(ensemble, partial), lambda share: Progress("Saving", share))
     return path

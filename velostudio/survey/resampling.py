@@ -1,12 +1,14 @@
 """Move values between grids, by world position."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Floats, Grid
+from velostudio.survey.scratch import filled
 from velostudio.survey.volume import Samples, Volume
 
 _CHUNK_VALUES = 2_000_000
@@ -102,6 +104,19 @@ def covering(volume: Volume, grid: Grid, inlines: slice, crosslines: slice) -> t
     for index, size in zip(source.locate(part.x, part.y)[:2], source.live.shape, strict=True):
         box.append(slice(int(np.clip(index.min() - 2, 0, max(size - 3, 0))), int(np.clip(index.max() + 3, 3, None))))
     return part, volume.cropped(np.s_[:], *box)
+
+
+def filled_by_inlines(volume: Volume, grid: Grid, rows: int, work: Callable[[Volume, Grid], Samples]) -> Samples:
+    """What `work` makes of the `covering` part of `volume` for a few inlines at a time; NaN where there is none."""
+
+    def slab(inlines: slice) -> Samples | float:
+        traces, part = covering(volume, grid, inlines, np.s_[:])
+        try:
+            return work(part, traces)
+        except OutsideError:
+            return np.nan
+
+    return filled((rows, *grid.live.shape), slab, axis=1)
 
 
 def _bracket(index: Floats, size: int) -> list[tuple[NDArray[np.int64], Floats]]:

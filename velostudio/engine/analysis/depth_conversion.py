@@ -1,16 +1,15 @@
 """Convert volumes between time and depth, and RMS or average velocities to interval ones."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from velostudio.survey.errors import InputError, OutsideError
+from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Domain, Floats, Grid
-from velostudio.survey.resampling import covering, match_traces, resample_rows
+from velostudio.survey.resampling import filled_by_inlines, match_traces, resample_rows
 from velostudio.survey.scratch import filled
-from velostudio.survey.volume import FASTEST, SLOWEST, Volume
+from velostudio.survey.volume import FASTEST, SLOWEST, Samples, Volume
 
 MOST_ROWS = 65_535
 
@@ -25,18 +24,19 @@ def interval_velocity(volume: Volume, kind: Literal["rms", "average"]) -> Volume
     # What accumulates downward: v squared in time for RMS, v in time or slowness in depth for an average.
     power = 2 if kind == "rms" else 1 if grid.domain == "time" else -1
     z = grid.z[:, None, None]
-    velocity = volume.velocities()
-    interval = np.array(velocity)
-    rate = np.diff(velocity.astype(np.float64) ** power * z, axis=0) / grid.z_step
     limits = sorted([SLOWEST**power, FASTEST**power])
-    impossible = (rate < limits[0]) | (rate > limits[1])
-    if impossible.any():
-        where = grid.z[1 + impossible.any(axis=(1, 2)).argmax()] * grid.z_display_scale
-        raise InputError(
-            f"{volume.name}: at z {where:g} the {kind} velocity changes too fast to be physical; smooth it first"
-        )
-    interval[1:] = rate ** (1 / power)
-    return Volume(volume.name, grid, interval, notes=volume.notes)
+
+    def interval(velocity: Samples) -> Samples:
+        rate = np.diff(velocity.astype(np.float64) ** power * z, axis=0) / grid.z_step
+        if (impossible := (rate < limits[0]) | (rate > limits[1])).any():
+            where = grid.z[1 + impossible.any(axis=(1, 2)).argmax()] * grid.z_display_scale
+            raise InputError(
+                f"{volume.name}: at z {where:g} the {kind} velocity changes too fast to be physical; smooth it first"
+            )
+        return np.concatenate([velocity[:1], rate ** (1 / power)], dtype=np.float32)
+
+    values = filled_by_inlines(volume, grid, grid.rows, lambda part, _: interval(part.velocities()))
+    return Volume(volume.name, grid, values, notes=volume.notes)
 
 
 def convert_domain(
@@ -52,7 +52,9 @@ def convert_domain(
     source = volume.grid
     if source.domain == to:
         return volume
-    speeds = filled((velocity.grid.rows, *source.live.shape), partial(_speeds_at, velocity, source), axis=1)
+    speeds = filled_by_inlines(
+        velocity, source, velocity.grid.rows, lambda part, on: match_traces(part.velocities(), part.grid, on, part.name)
+    )
     live = source.live & np.isfinite(speeds[0])
     if not live.any():
         raise InputError(f"{velocity.name}: it does not overlap the other volume; check their coordinate systems")
@@ -86,14 +88,6 @@ def convert_domain(
         harmonic = is_velocity and source.domain == "depth"
         output[:, inline, crosslines] = resample_rows(values, rows, harmonic, None if is_velocity else 0.0)
     return Volume(volume.name, target, output, notes=volume.notes)
-
-
-def _speeds_at(velocity: Volume, grid: Grid, inlines: slice) -> np.ndarray | float:
-    grid, part = covering(velocity, grid, inlines, np.s_[:])
-    try:
-        return match_traces(part.velocities(), part.grid, grid, part.name)
-    except OutsideError:
-        return np.nan
 
 
 def _integrate(z: Floats, speed: np.ndarray, domain: Domain | None) -> Floats:

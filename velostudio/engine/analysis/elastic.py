@@ -39,7 +39,7 @@ class _Synthetic:
         modelling = Modelling.about(start.reshape(model.shape), angles[self.stack, None], wavelet)
         if ratio := result.request.get("vs_vp"):
             modelling.ratio.fill_(ratio)
-        exact = result.request.get("reflection", "zoeppritz" if needs_zoeppritz(angles) else "") == "zoeppritz"
+        exact = needs_zoeppritz(angles, result.request.get("reflection"))
         return (modelling.exact(model) if exact else modelling(model)).reshape(mean.shape[1:]).numpy()[rows]
 
 

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from velostudio.survey.ensemble import Ensemble, Reduction, quantile
-from velostudio.survey.errors import InputError, OutsideError
-from velostudio.survey.grid import Floats, Grid
-from velostudio.survey.resampling import covering, velocities_on
+from velostudio.survey.errors import InputError
+from velostudio.survey.grid import Floats
+from velostudio.survey.resampling import filled_by_inlines, velocities_on
 from velostudio.survey.scratch import filled, slabs
 from velostudio.survey.volume import Cube, Samples, Volume
 
@@ -51,7 +51,7 @@ def score(ensemble: Ensemble, reference: Volume | None = None) -> Scores:
     mean, std = (ensemble.cube(name).read(key) for name in ("mean", "std"))
     if reference is None:
         return Scores(mean, std, grid.z[top:])
-    truth = filled(grid.shape, partial(_reference_on, reference, grid), axis=1)
+    truth = filled_by_inlines(reference, grid, grid.rows, partial(velocities_on, outside=np.nan))
     inside = covered(np.moveaxis(ensemble.members[:, *key], 0, -1), truth[key])
     count = np.isfinite(truth[key] + mean).sum(axis=(1, 2))
     if not count.any():
@@ -60,14 +60,6 @@ def score(ensemble: Ensemble, reference: Volume | None = None) -> Scores:
     error = filled(grid.shape, lambda slab: np.abs(ensemble.mean[slab] - truth[slab]))
     mae = replace(ensemble, error=error).mean_absolute_error
     return Scores(mean, std, grid.z[top:], truth[key], cover, mae, _ssim(ensemble.mean, truth))
-
-
-def _reference_on(reference: Volume, grid: Grid, inlines: slice) -> Samples | float:
-    grid, part = covering(reference, grid, inlines, np.s_[:])
-    try:
-        return velocities_on(part, grid, outside=np.nan)
-    except OutsideError:
-        return np.nan
 
 
 def _ssim(mean: Cube, truth: Samples) -> float | None:

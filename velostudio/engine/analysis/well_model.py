@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
+from velostudio.survey.scratch import filled
 from velostudio.survey.volume import FASTEST, SLOWEST, Volume
 from velostudio.survey.well import Well
 
@@ -45,5 +46,5 @@ def model_from_well(well: Well, survey: Volume, water_depth: float, replacement_
     reached = np.cumsum(2 * _STEP * slowness) if like.domain == "time" else depth
     count = int(np.clip(np.searchsorted(reached, like.z_end) + 1, 2, len(depth)))
     grid = replace(like, domain="depth", z_start=0.0, z_step=_STEP, rows=count)
-    values = np.where(grid.live, 1 / slowness[:count, None, None].astype(np.float32), np.float32(np.nan))
+    values = filled(grid.shape, lambda slab: np.where(grid.live, 1 / slowness[slab, None, None], np.nan))
     return Volume(f"Model from {well.name}", grid, values)

@@ -35,9 +35,6 @@ class Inputs:
     def _tensor(self, values: np.ndarray | None) -> Any:
         return None if values is None else torch.tensor(values, dtype=torch.float32, device=self.device).contiguous()
 
-    def is_live(self, tile: Tile) -> bool:
-        return bool(self.grid.live[tile.inlines, tile.crosslines].any())
-
     def logs_in(self, tile: Tile) -> dict[int, Log]:
         """By their numbers among all the logs, in the tile's own indices."""
         corner, found = torch.tensor([0, *tile.origin], device=self.device), {}

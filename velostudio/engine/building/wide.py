@@ -6,7 +6,6 @@ found on a coarse grid. So they agree where they overlap, and every well informs
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,8 +21,7 @@ from velostudio.engine.building.start import depth_trend, join_to_known
 from velostudio.engine.building.structure import ImageStructure
 from velostudio.engine.building.tie import tie_image
 from velostudio.engine.building.working_step import WorkingStep
-from velostudio.engine.progress import relay, share_of
-from velostudio.engine.running.work import Shelf
+from velostudio.engine.progress import relay
 from velostudio.engine.tiles import Tile
 
 _RUNS, _RUN_TRACES = 32, 16
@@ -56,38 +54,36 @@ def sampled_line(inputs: Inputs) -> Evidence:
 
 
 class WideGuide:
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs, self._line_step = inputs, WorkingStep(sampled_line(inputs))
-        self.line = line = self._line_step.coarse()
+    """What the tiles share. It holds none of the survey's volumes, so that it can be sent to a worker."""
+
+    def __init__(self, line_step: WorkingStep) -> None:
+        """`line_step` is of the `sampled_line`."""
+        self._line_step, self.factor = line_step, line_step.factor
+        self.line = line = line_step.coarse()
         self.trend, self.tie, self.strength = depth_trend(line), None, None
         if line.image is not None and line.image.any():
             structure = ImageStructure(line.image)
             self.tie = tie_image(structure.image, line, join_to_known(self.trend, line))
             self.strength = structure.strength if ties_well(self.tie) else None
-        self._with_wells = Shelf(on_disk=True)
-
-    def step(self, tile: Tile) -> WorkingStep:
-        return WorkingStep(self.inputs.evidence(tile), self._line_step.factor)
 
     def _structure(self, evidence: Evidence) -> ImageStructure | None:
         if self.strength is None or evidence.image is None or not evidence.image.any():
             return None
         return ImageStructure(evidence.image, self.strength)
 
-    def follow_layers(self) -> Iterator[float]:
+    def follow_layers(self, inputs: Inputs) -> Iterator[float]:
         """Without wells, there is nothing to carry along them."""
-        inputs = self.inputs
 
         def slopes_of(tile: Tile) -> tuple[Tensor, Tensor] | None:
-            wanted = inputs.logs and self.strength and inputs.is_live(tile)
-            structure = self._structure(self.step(tile).coarse()) if wanted else None
+            wanted = inputs.logs and self.strength and inputs.grid.live[tile.key].any()
+            structure = self._structure(WorkingStep(inputs.evidence(tile), self.factor).coarse()) if wanted else None
             return structure.dips.slopes if structure else None
 
         self.layering, self.stride = yield from coarse_layering(self.line.rows, inputs.tiles, slopes_of, inputs.device)
         logs = [self._line_step.coarse_log(log) for log in inputs.logs]
         self.kriging = Kriging(logs, self.layering, WELL_REACH, self.stride) if logs else None
 
-    def _unmet(self, tile: Tile, evidence: Evidence) -> Generator[float, None, Unmet]:
+    def unmet(self, tile: Tile, evidence: Evidence) -> Generator[float, None, Unmet]:
         trend = (
             depth_trend(evidence) if evidence.background is not None else self.trend[:, :1, :1].expand(evidence.shape)
         )
@@ -98,23 +94,12 @@ class WideGuide:
         fitting = fit_image(trend, start, self._structure(evidence), self.tie, evidence)
         return (yield from relay(fitting, lambda event: event[0]))
 
-    def fit_at_wells(self) -> Iterator[float]:
-        """Every tile needs to know what the fit to the image leaves wrong at every well."""
-        inputs = self.inputs
-        holding = {number: found for number, tile in enumerate(inputs.tiles) if (found := inputs.logs_in(tile))}
-        seen = torch.full((len(holding), self.line.rows, len(inputs.logs)), torch.nan, device=inputs.device)
-        for done, (number, found) in enumerate(holding.items()):
-            evidence = self.step(inputs.tiles[number]).coarse()
-            work = self._unmet(inputs.tiles[number], evidence)
-            unmet = yield from relay(work, partial(share_of, done, len(holding)))
-            seen[done][:, list(found)] = misfits_of(evidence.logs, unmet.model)
-            self._with_wells[number] = unmet
-        self.misfits = seen.nanmean(dim=0)
+    def fit_at_wells(self, tile: Tile, fine: Evidence) -> Generator[float, None, tuple[Unmet, Tensor]]:
+        """With what it leaves wrong at the tile's wells, which every other tile needs to know."""
+        unmet = yield from self.unmet(tile, evidence := WorkingStep(fine, self.factor).coarse())
+        return unmet, misfits_of(evidence.logs, unmet.model)
 
-    def guide(self, number: int, evidence: Evidence) -> Generator[float, None, Guide]:
-        tile = self.inputs.tiles[number]
-        unmet = self._with_wells[number] if number in self._with_wells else (yield from self._unmet(tile, evidence))
+    def guide(self, tile: Tile, evidence: Evidence, unmet: Unmet, misfits: Tensor) -> Guide:
+        """`misfits` are at all the survey's wells."""
         layering = self.layering.finer(self.stride, tile)
-        return meet_logs(
-            unmet, layering, self.kriging and self.kriging.on(layering, tile.origin), self.misfits, evidence
-        )
+        return meet_logs(unmet, layering, self.kriging and self.kriging.on(layering, tile.origin), misfits, evidence)

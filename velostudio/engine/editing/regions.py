@@ -120,8 +120,8 @@ def _shifted(image: Floats, by: Floats) -> Floats:
 def between(shape: Sequence[int], top: Floats | None, base: Floats | None) -> Region:
     """Cells below the rows `top` and down to the rows `base`; None is the volume's own top or base."""
     rows = np.arange(shape[0])[:, None, None]
-    mask = (rows > (-1 if top is None else top + 1e-3)) & (rows <= (shape[0] if base is None else base + 1e-3))
-    return Region.of(np.broadcast_to(mask, shape))
+    above, deepest = -1 if top is None else top + 1e-3, shape[0] if base is None else base + 1e-3
+    return Region.of(filled(shape, lambda slab: (rows[slab] > above) & (rows[slab] <= deepest), dtype=bool))
 
 
 def flood(volume: Volume, seed: tuple[int, int, int], tolerance: float) -> Region:

@@ -37,8 +37,9 @@ def zoeppritz(above: Tensor, below: Tensor, angle: float | Tensor) -> Tensor:
     return (incident - rest) / (incident + rest)
 
 
-def needs_zoeppritz(angles: Tensor) -> bool:
-    return float(angles.max().rad2deg()) > _WIDEST_LINEAR_ANGLE
+def needs_zoeppritz(angles: Tensor, chosen: str | None = None) -> bool:
+    """The user may have `chosen` the operator by name."""
+    return chosen == "zoeppritz" if chosen else float(angles.max().rad2deg()) > _WIDEST_LINEAR_ANGLE
 
 
 def _spread(taps: Tensor, outputs: int, inputs: int, periodic: bool) -> Tensor:

@@ -1,89 +1,98 @@
-"""Do a run's tasks on the workers of a Dask scheduler. They are sent all that they need, and share no disk."""
+"""Make a run's calls on the workers of a Dask scheduler. They are sent all that they need, and share no disk."""
 
 import threading
 import uuid
 from collections import OrderedDict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from typing import Any
 
 from velostudio.engine.progress import finish
-from velostudio.engine.running.work import Task, Work, packed, sample_tile, unpacked
+from velostudio.engine.running.crew import Call, Crew, Outcome, Shared, Task, packed, unpacked
 from velostudio.survey.errors import InputError
-from velostudio.survey.volume import Samples
 
 _SECONDS_TO_CONNECT, _SECONDS_BETWEEN_LOOKS = 10, 0.2
-_TASKS_AHEAD, _TRIES, _NETWORK = 2, 4, -1
+_TASKS_AHEAD, _TRIES, _MOST_OPENED = 2, 4, 2
+_LARGEST_INLINE = 100_000
+"""Bytes. Larger arguments would clog the scheduler, and go to a worker."""
 
 _opened: OrderedDict[str, Any] = OrderedDict()
 _opening = threading.Lock()
 
 
-def connect(address: str) -> Any:
+@contextmanager
+def crew_at(address: str | None) -> Iterator[Crew]:
+    """Without an address, the work is done here."""
+    if not address:
+        yield Crew()
+        return
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a scheduler needs Dask: pip install 'velostudio[cluster]'") from None
+        raise InputError("a scheduler needs Dask: in the checkout, pip install '.[cluster]'") from None
     try:
-        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers there ({error})") from error
+    with client:
+        yield _Cluster(client)
 
 
-def _open(parcel: tuple[str, bytes]) -> Any:
-    """A worker keeps the last network and tile, on its own device."""
+class _Cluster(Crew):
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self._sent: dict[Shared, Any] = {}
+
+    def outcomes(self, tasks: Sequence[Task], call_for: Callable[[Task], Call]) -> Iterator[Outcome]:
+        futures: deque[Any] = deque()
+        return (self._first_of(tasks[number:], call_for, futures) for number in range(len(tasks)))
+
+    def _first_of(self, tasks: Sequence[Task], call_for: Callable[[Task], Call], futures: deque[Any]) -> Outcome:
+        """`futures` are of the first tasks. More are submitted while it waits, to keep the workers busy."""
+        from distributed import KilledWorker
+
+        failures = 0
+        while True:
+            threads = self.client.nthreads()
+            self.status = f"{len(threads)} worker{'s' * (len(threads) != 1)}" if threads else "waiting for a worker"
+            yield 0.0
+            try:
+                if not threads:
+                    self.client.wait_for_workers(1, _SECONDS_BETWEEN_LOOKS)
+                elif len(futures) < min(len(tasks), _TASKS_AHEAD * sum(threads.values())):
+                    futures.append(self._submit(call_for(tasks[len(futures)])))
+                else:
+                    result = futures[0].result(_SECONDS_BETWEEN_LOOKS)
+                    futures.popleft()
+                    return unpacked(result)
+            except TimeoutError:
+                continue
+            except (CancelledError, KilledWorker, OSError) as error:
+                # What was sent to a worker dies with it, so it is sent again.
+                if (failures := failures + 1) > _TRIES:
+                    raise InputError(f"the cluster keeps losing this run's tasks ({error})") from error
+                futures.clear()
+                self._sent.clear()
+
+    def _submit(self, call: Call) -> Any:
+        shared = {place: each for place, each in enumerate(call.arguments) if isinstance(each, Shared)}
+        for each in shared.values():
+            if each not in self._sent or self._sent[each].status != "finished":
+                parcel = (uuid.uuid4().hex, packed(each.thing))
+                (self._sent[each],) = self.client.scatter([parcel], hash=False, broadcast=True)
+        own = packed((call.function, [None if place in shared else each for place, each in enumerate(call.arguments)]))
+        if len(own) > _LARGEST_INLINE:
+            (own,) = self.client.scatter([own], hash=False)
+        return self.client.submit(_call, own, list(shared), *map(self._sent.get, shared.values()), pure=False)
+
+
+def _call(own: bytes, places: Sequence[int], *parcels: tuple[str, bytes]) -> bytes:
+    """On a worker, which keeps the last shared arguments on its device."""
+    function, arguments = unpacked(own)
     with _opening:
-        if parcel[0] not in _opened:
-            _opened[parcel[0]] = unpacked(parcel[1])
-        _opened.move_to_end(parcel[0])
-        while len(_opened) > 2:
+        for place, (key, data) in zip(places, parcels, strict=True):
+            arguments[place] = _opened[key] = _opened.pop(key) if key in _opened else unpacked(data)
+        while len(_opened) > _MOST_OPENED:
             _opened.popitem(last=False)
-        return _opened[parcel[0]]
-
-
-def _sample(network: tuple[str, bytes], posterior: tuple[str, bytes], seed: int, members: range) -> Samples:
-    weights = _open(network)
-    return finish(sample_tile(_open(posterior), weights, seed, members))
-
-
-def results_from(client: Any, work: Work, tasks: Sequence[Task]) -> Iterator[Samples | str]:
-    """Each task's members, in order, and between them a word on the workers."""
-    from distributed import KilledWorker
-
-    sent: OrderedDict[int, Any] = OrderedDict()
-
-    def submit(task: Task) -> Any:
-        for number in (_NETWORK, task.tile):
-            if number not in sent or sent[number].status != "finished":
-                data = packed(work.network) if number == _NETWORK else work.posteriors.parcel(number)
-                everywhere = number == _NETWORK or len(work.tiles) == 1
-                (sent[number],) = client.scatter([(uuid.uuid4().hex, data)], hash=False, broadcast=everywhere)
-            sent.move_to_end(number)
-        while len(sent) > 2:
-            sent.popitem(last=False)
-        return client.submit(_sample, sent[_NETWORK], sent[task.tile], work.seed, task.members, pure=False)
-
-    waiting, running, failures = deque(tasks), deque[tuple[Task, Any]](), 0
-    while waiting or running:
-        workers = client.nthreads()
-        yield f"{len(workers)} worker{'s' * (len(workers) != 1)}" if workers else "waiting for a worker"
-        try:
-            client.wait_for_workers(1, _SECONDS_BETWEEN_LOOKS) if not workers else None
-            while waiting and len(running) < _TASKS_AHEAD * sum(workers.values()):
-                running.append((waiting[0], submit(waiting[0])))
-                waiting.popleft()
-            members = running[0][1].result(_SECONDS_BETWEEN_LOOKS) if running else None
-        except TimeoutError:
-            continue
-        except (CancelledError, KilledWorker, OSError) as error:
-            # What was sent to a worker dies with it, so it is sent again.
-            if (failures := failures + 1) > _TRIES:
-                raise InputError(f"the cluster keeps losing this run's tasks ({error})") from error
-            waiting.extendleft(task for task, _ in reversed(running))
-            running.clear()
-            sent.clear()
-            continue
-        if members is not None:
-            running.popleft()
-            failures = 0
-            yield members
+    return packed(finish(function(*arguments)))

@@ -7,14 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from velostudio.survey.ensemble import Packed, member_of
-from velostudio.survey.scratch import LARGEST_IN_MEMORY, filled, mapped, scratch_array, slabs
+from velostudio.survey.ensemble import Packed, member_of, member_type
+from velostudio.survey.scratch import filled, mapped, scratch_array, slabs
 from velostudio.survey.volume import Cube, Samples
-
-
-def member_type(shape: tuple[int, ...]) -> np.dtype:
-    """Large members are kept as whole m/s, in half the space."""
-    return np.dtype(np.uint16 if shape[0] * math.prod(shape[-2:]) > LARGEST_IN_MEMORY else np.float32)
 
 
 class MemberStore:

@@ -13,14 +13,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from velostudio.engine.device import best_device, network_precision
-from velostudio.engine.running.members import member_type
+from velostudio.engine.device import best_device, free_device_memory, network_precision
 from velostudio.engine.tiles import Tile, cover_within
+from velostudio.survey.ensemble import member_type, result_bytes
 from velostudio.survey.errors import InputError
 from velostudio.survey.resources import Estimate, Resources
 from velostudio.survey.scratch import LARGEST_IN_MEMORY
 
 LONGEST_AXIS = 16_384
+MOST_MOSAICS = 4
+"""Each member of a tiled batch is a whole cube of scratch space until its last tile is in."""
 _LARGEST_TILE_BYTES = 2.1e9
 """A larger tile would gain little, and results would then differ between machines."""
 _PROGRAM_BYTES = 0.5e9
@@ -30,9 +32,7 @@ _LARGEST_HASHED_WEIGHTS = 10**8
 
 
 def plan_tiles(name: str, shape: Sequence[int], bytes_a_cell: float, resources: Resources) -> list[Tile]:
-    spare = resources.budget - _PROGRAM_BYTES
-    if best_device().type == "cuda":
-        spare = min(spare, 0.8 * torch.cuda.mem_get_info()[0])
+    spare = min(resources.budget - _PROGRAM_BYTES, 0.8 * free_device_memory())
     if shape[0] > LONGEST_AXIS:
         raise InputError(f"{name}: it has {shape[0]:,} samples a trace, and the limit is {LONGEST_AXIS:,}; resample it")
     tiles = cover_within(shape, int(max(min(spare, _LARGEST_TILE_BYTES), 1) / bytes_a_cell), _OVERLAP)
@@ -77,15 +77,18 @@ def checked_estimate(
     """`shelf` is the bytes of the tiles' posteriors, and `shape` one member's."""
     cells, scratch = math.prod(shape), Path(tempfile.gettempdir())
     stored = members * cells * member_type(shape).itemsize
-    working = shelf + ((7 + min(members, 4)) * 4 * cells if cells > LARGEST_IN_MEMORY else 0)
-    home = resources.folder.parent if resources.folder else scratch
-    together = home.stat().st_dev == scratch.stat().st_dev
-    kept = sum(file.stat().st_size for file in resources.folder.glob("members-*")) if resources.folder else 0
-    for folder, needed in ((scratch, working + together * (stored - kept)), (home, stored - kept)):
-        if needed > (free := shutil.disk_usage(folder).free):
+    working = shelf + ((7 + min(members, MOST_MOSAICS)) * 4 * cells if cells > LARGEST_IN_MEMORY else 0)
+    needs = [(scratch, working + stored)]
+    if folder := resources.folder:
+        # The members are kept there until the result is whole beside them. Scratch space may be in use till then.
+        beside = stored - sum(file.stat().st_size for file in folder.glob("members-*")) + result_bytes(shape, members)
+        together = folder.parent.stat().st_dev == scratch.stat().st_dev
+        needs = [(folder.parent, beside + together * working), (scratch, working)]
+    for place, needed in needs:
+        if needed > (free := shutil.disk_usage(place).free):
             raise InputError(
-                f"{folder}: the run needs {needed / 1e9:.2f} GB of scratch space and {free / 1e9:.2f} GB is free; "
-                "ask for fewer members, or set TMPDIR to another folder"
+                f"{place}: not enough disk space: the run needs {needed / 1e6:,.0f} MB and {free / 1e6:,.0f} MB is "
+                "free; ask for fewer members, or move the output or the temporary folder (TMPDIR)"
             )
     return Estimate(seconds, memory, stored + working)
 
@@ -93,16 +96,25 @@ def checked_estimate(
 class Fingerprint:
     """Of everything that decides a run's members."""
 
-    def __init__(self, weights: Path | None, *settings: object) -> None:
-        self._hash = hashlib.sha256(repr((version("velostudio"), settings)).encode())
-        if weights:
-            about = weights.stat()
-            small = about.st_size < _LARGEST_HASHED_WEIGHTS
-            self._hash.update(weights.read_bytes() if small else repr((about.st_size, about.st_mtime_ns)).encode())
+    def __init__(self, weights: Path, *settings: object) -> None:
+        about = weights.stat()
+        contents = (
+            weights.read_bytes() if about.st_size < _LARGEST_HASHED_WEIGHTS else (about.st_size, about.st_mtime_ns)
+        )
+        self._digests = {-1: _digest(version("velostudio"), settings, contents)}
 
-    def add(self, *parts: object) -> None:
-        for part in parts:
-            self._hash.update(part.cpu().contiguous().numpy().data if isinstance(part, Tensor) else repr(part).encode())
+    def add(self, tile: int, *parts: object) -> None:
+        self._digests[tile] = _digest(*parts)
 
     def __str__(self) -> str:
-        return self._hash.hexdigest()[:16]
+        return _digest(sorted(self._digests.items()))[:16]
+
+
+def _digest(*parts: object) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, Tensor):
+            total.update(part.cpu().contiguous().numpy().data)
+        else:
+            total.update(part if isinstance(part, bytes) else repr(part).encode())
+    return total.hexdigest()

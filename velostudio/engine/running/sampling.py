@@ -1,74 +1,48 @@
-"""From a run's work to its members, blending the tiles of each."""
+"""Sample the members of one tile."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
-from typing import Any
+from collections.abc import Generator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from velostudio.engine.progress import Progress
-from velostudio.engine.running import cluster
-from velostudio.engine.running.members import MemberStore
-from velostudio.engine.running.work import Task, Work, sample_tile
-from velostudio.engine.tiles import Mosaic
-from velostudio.survey.ensemble import Ensemble
-from velostudio.survey.resources import Resources
-from velostudio.survey.volume import Cube, Samples
+from velostudio.engine.device import free_device_memory
+from velostudio.engine.progress import relay
+from velostudio.survey.errors import InputError
+from velostudio.survey.volume import Samples
 
-_MOST_MOSAICS = 4
-"""Each member of a tiled batch is a whole cube of scratch space until its last tile is in."""
+_GPU_MEMORY_SHARE = 0.7
 
 
-def _local_results(work: Work, tasks: Sequence[Task]) -> Generator[Samples | float, None, None]:
-    for task in tasks:
-        yield (yield from sample_tile(work.posteriors[task.tile], work.network, work.seed, task.members))
+class Posterior(Protocol):
+    """All that is needed, besides the network, to sample one tile."""
+
+    @property
+    def bytes_a_member(self) -> float:
+        """Of working memory."""
+
+    def members(self, network: Any, seed: int, numbers: Sequence[int]) -> Generator[float, None, Tensor]:
+        """Yield the share done, and return those members in m/s or kg/m3."""
 
 
-def connected(resources: Resources, stack: ExitStack) -> Any:
-    """The scheduler's client, if there is one to use. A wrong address is then refused before any work."""
-    return resources.scheduler and stack.enter_context(cluster.connect(resources.scheduler))
+def sample_tile(posterior: Posterior, network: Any, seed: int, numbers: range) -> Generator[float, None, Samples]:
+    """On a GPU, in as few batches as its free memory allows."""
+    batch = int(max(1, min(len(numbers), _GPU_MEMORY_SHARE * free_device_memory() / posterior.bytes_a_member)))
+    first, finished = 0, []
 
+    def overall(share: float) -> float:
+        return (first + share * len(part)) / len(numbers)
 
-def sample_members(
-    work: Work, count: int, resources: Resources, client: Any, result: Callable[[Cube, Cube, Cube], Ensemble]
-) -> Generator[Progress, None, Ensemble]:
-    """`result` makes the ensemble from the members, their mean and their deviation."""
-    store = MemberStore(work.shape, resources.folder and resources.folder / f"members-{work.fingerprint}.bin")
-    yield from _recover(store, work, count, resources.earlier)
-    size = work.batch if len(work.tiles) == 1 else min(work.batch, _MOST_MOSAICS)
-    batches = [range(first, min(first + size, count)) for first in range(store.count, count, size)]
-    numbers = [number for number in range(len(work.tiles)) if number in work.posteriors]
-    tasks = [Task(number, batch) for batch in batches for number in numbers]
-    results: Any = cluster.results_from(client, work, tasks) if client else _local_results(work, tasks)
-    workers = ""
-
-    def progress(share: float = 0, ensemble: Ensemble | None = None) -> Progress:
-        return Progress(
-            "Sampling", (store.count + share) / count, f"{store.count} of {count} members{workers}", ensemble
-        )
-
-    if store.count:
-        yield progress(ensemble=(ensemble := result(*store.snapshot())))
-    with closing(results):
-        for batch in batches:
-            mosaics = [Mosaic(work.shape, work.live) for _ in batch]
-            for done, number in enumerate(numbers):
-                while not isinstance(event := next(results), np.ndarray):
-                    workers, share = (f", {event}", 0) if isinstance(event, str) else ("", event)
-                    yield progress(len(batch) * (done + share) / len(numbers))
-                for mosaic, member in zip(mosaics, event, strict=True):
-                    mosaic.add(work.tiles[number], member)
-            while mosaics:
-                store.add(mosaics.pop(0).finished())
-            yield progress(ensemble=(ensemble := result(*store.snapshot())))
-    return ensemble
-
-
-def _recover(store: MemberStore, work: Work, count: int, earlier: Ensemble | None) -> Iterator[Progress]:
-    usable = len(earlier) if earlier is not None and earlier.request.get("fingerprint") == work.fingerprint else 0
-    while store.count < count:
-        if not store.recover():
-            if earlier is None or store.count >= usable:
-                return
-            store.add(earlier.whole_member(store.count))
-        yield Progress("Taking up the finished members", store.count / count)
+    while part := numbers[first : first + batch]:
+        try:
+            members = yield from relay(posterior.members(network, seed, part), overall)
+            if not members.sum().isfinite():
+                raise InputError("the network gave values that are not numbers; its weights may be damaged")
+            finished.append(members.cpu().numpy())
+            first += len(part)
+        except torch.OutOfMemoryError:
+            if batch == 1:
+                raise
+            batch //= 2
+    return finished[0] if len(finished) == 1 else np.concatenate(finished)

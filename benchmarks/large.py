@@ -54,4 +54,4 @@ if __name__ == "__main__":
         truth, result = vs.read_velocity(folder / "prior.sgy").read(part), vs.read_result(folder / "r.h5")
         mean, start = (np.abs(result.cube(name).read(part) - truth).mean() for name in ("mean", "start"))
         row("Its mean's error", "Python", f"{mean:.0f} m/s", f"The starting model's: {start:.0f} m/s")
-        subprocess.run([sys.executable, Path(__file__).with_name("window.py"), "browse", scratch], check=True)
+        subprocess.run([sys.executable, Path(__file__).with_name("large_window.py"), scratch], check=True)

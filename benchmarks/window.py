@@ -2,17 +2,15 @@
 
 import gc
 import itertools
-import os
 import subprocess
 import sys
-import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
-from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+from driving import application, new_window, pause, settle, wait, with_stall
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from rows import command, row, timed
@@ -22,37 +20,8 @@ import velostudio as vs
 from velostudio.formats.options import ReadOptions
 from velostudio.project.exporting import Reshaping, export_cube
 from velostudio.project.items import Item
-from velostudio.ui.window import Window
 
 LARGE = (384, 384, 384)
-
-
-def pause(milliseconds: int) -> None:
-    """QTest.qWait would keep Python's lock, and starve the worker threads."""
-    loop = QEventLoop()
-    QTimer.singleShot(milliseconds, loop.quit)
-    loop.exec()
-
-
-def wait(condition) -> float:
-    began = time.perf_counter()
-    while not condition():
-        pause(5)
-    return time.perf_counter() - began
-
-
-def settle(window: Window) -> float:
-    return wait(lambda: not (window.tasks.running or window.opener.is_busy or window.runner.is_running))
-
-
-def new_window() -> Window:
-    window = Window()
-    window.resize(1366, 768)
-    window.show()
-    window.load_in_background()
-    wait(lambda: window.cubes)
-    settle(window)
-    return window
 
 
 def median_milliseconds(act, count: int = 40) -> float:
@@ -145,22 +114,10 @@ def stalls(folder: Path) -> None:
     for role, (path, _) in zip(("prior", "image"), files, strict=True):
         tiled = np.tile(vs.read_image(folder / f"{role}.sgy").read(), (3, 3, 3))
         vs.write_volume(vs.Volume(role, located_grid(LARGE), tiled), path)
-    files, window, beats = files + wells, new_window(), []
-    timer = QTimer(interval=5)
-    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
-    timer.start()
+    files, window = files + wells, new_window()
 
     def watch(title: str, act) -> None:
-        beats[:] = [time.perf_counter()]
-        act()
-        seconds = settle(window)
-        pause(100)
-        row(
-            f"{title.capitalize()}, 384³",
-            "Window",
-            f"{seconds:.1f} s, longest stall {1000 * np.diff(beats).max():.0f} ms",
-        )
-        assert not window.banner.isVisible(), window.banner.text.text()
+        row(f"{title.capitalize()}, 384³", "Window", with_stall(window, act))
 
     watch("loading", lambda: window.open_files(files))
     window.study.configure(members=2)
@@ -205,29 +162,8 @@ def open_large(folder: Path) -> None:
     vs.write_volume(vs.Volume("noise", located_grid(shape), np.broadcast_to(line, shape)), folder / "large.sgy")
     window = new_window()
     window.open_files([(folder / "large.sgy", ReadOptions())])
-    seconds = wait(lambda: window.slices.layer) + median_milliseconds(lambda _: None, 1) / 1000
+    seconds = wait(lambda: all(section.picture.image is not None for section in window.slices.sections))
     row("First slices of a 2 GB SEG-Y", "Window", f"{seconds:.2f} s")
-    window.close()
-
-
-def browse(_: Path) -> None:
-    """The files of large.py, in the folder that it names."""
-    folder, window, process = Path(sys.argv[2]), new_window(), psutil.Process()
-    window.open_files([(folder / name, ReadOptions()) for name in ("image.sgy", "prior.sgy", "r.h5")])
-    seconds, peak = settle(window), 0
-    grid = window.study.state.grid
-
-    def step(axis: int, number: int) -> None:
-        nonlocal peak
-        window.study.move_slice(grid, axis, 100 + 17 * number)
-        peak = max(peak, process.memory_info().rss)
-
-    times = ", ".join(f"{median_milliseconds(partial(step, axis), 12):.0f}" for axis in range(3))
-    row(
-        "Open two volumes and the result; step depth, inline, crossline",
-        "Window",
-        f"{seconds:.1f} s; {times} ms; {peak / 1e9:.1f} GB",
-    )
     window.close()
 
 
@@ -254,17 +190,6 @@ def cycles(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["XDG_DATA_HOME"] = scratch
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
-        application = QApplication([])
-        named = {
-            "launch": launch,
-            "steps": steps,
-            "stalls": stalls,
-            "first": first,
-            "open": open_large,
-            "cycles": cycles,
-            "browse": browse,
-        }
-        named[sys.argv[1]](Path(scratch))
+    named = {"launch": launch, "steps": steps, "stalls": stalls, "first": first, "open": open_large, "cycles": cycles}
+    with application() as scratch:
+        named[sys.argv[1]](scratch)

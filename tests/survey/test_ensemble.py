@@ -15,7 +15,7 @@ def ensemble_of(count):
 @pytest.mark.parametrize("count", [1, 2, 19, 50])
 @pytest.mark.parametrize("slab", [10, 10**6])
 def test_percentiles_match_numpy_whole_and_sliced(count, slab, monkeypatch):
-    monkeypatch.setattr(module, "_SLAB_VALUES", slab)
+    monkeypatch.setattr(module, "_VALUES_AT_A_TIME", slab)
     ensemble = ensemble_of(count)
     for name, share in module.PERCENTILES.items():
         expected = np.quantile(ensemble.members, share, axis=0, method="weibull")

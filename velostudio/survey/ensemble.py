@@ -10,7 +10,7 @@ import numpy as np
 
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
-from velostudio.survey.scratch import LARGEST_IN_MEMORY, slabs
+from velostudio.survey.scratch import LARGEST_IN_MEMORY, filled, slabs
 from velostudio.survey.volume import Cube, Samples, Volume
 
 PERCENTILES = {"p10": 0.1, "p50": 0.5, "p90": 0.9}
@@ -21,7 +21,7 @@ QUANTITIES = {
     "impedance": ("P impedance", "m/s·g/cm³"),
     "vpvs": ("Vp/Vs", ""),
 }
-_SLAB_VALUES = 32_000_000
+_VALUES_AT_A_TIME = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +109,17 @@ class Reduction:
     def __getitem__(self, key: Any) -> Samples:
         rows, *others = np.index_exp[key]
         shape = np.broadcast_to(0, self.shape)[key].shape
-        if math.prod(shape) * self.members.shape[0] <= _SLAB_VALUES or not isinstance(rows, slice):
-            return self.reduce(np.moveaxis(self.members[:, rows, *others], 0, -1).copy())
-        return np.stack([self[row, *others] for row in range(self.shape[0])[rows]])
+        if not isinstance(rows, slice) or (rows.step or 1) < 0:
+            return self._reduced(rows, others)
+        wanted, values = range(self.shape[0])[rows], _VALUES_AT_A_TIME // max(self.members.shape[0], 1)
+
+        def part(slab: slice) -> Samples:
+            return self._reduced(slice(wanted[slab].start, wanted[slab].stop, wanted.step), others)
+
+        return filled(shape, part, values=values)
+
+    def _reduced(self, rows: Any, others: list[Any]) -> Samples:
+        return self.reduce(np.moveaxis(self.members[:, rows, *others], 0, -1).copy())
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 
 from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Floats, Grid
-from velostudio.survey.scratch import filled
+from velostudio.survey.scratch import CACHED_VALUES, filled
 from velostudio.survey.volume import Samples, Volume
-
-_CHUNK_VALUES = 2_000_000
 
 
 def resample_rows(values: Samples, rows: Floats, harmonic: bool = False, outside: float | None = None) -> Samples:
@@ -23,18 +21,19 @@ def resample_rows(values: Samples, rows: Floats, harmonic: bool = False, outside
     count = len(values)
     traces, rows = values.reshape(count, -1), rows.reshape(len(rows), -1)
     output = np.empty((len(rows), traces.shape[1]), np.float32)
-    chunk = max(1, _CHUNK_VALUES // max(count, len(rows)))
+    chunk = max(1, CACHED_VALUES // max(count, len(rows)))
     for first in range(0, traces.shape[1], chunk):
         part = np.s_[:, first : first + chunk]
         source = 1 / traces[part].astype(np.float64) if harmonic else traces[part].astype(np.float64)
         centres = np.nan_to_num(rows if rows.shape[1] == 1 else rows[part])
         gaps = np.diff(centres, axis=0) if len(rows) > 1 else np.ones_like(centres)
         reach = np.maximum(np.concatenate([gaps[:1], gaps, gaps[-1:]])[: len(rows) + 1], 1) / 2
-        above = np.cumsum(source, axis=0) - source
-        integrals = []
+        source = np.ascontiguousarray(source)
+        above, integrals = np.cumsum(source, axis=0) - source, []
         for edge in (centres + 0.5 - reach[:-1], centres + 0.5 + reach[1:]):
-            cell = np.floor(edge).astype(np.int64).clip(0, count - 1)
-            integrals.append(np.take_along_axis(above, cell, 0) + (edge - cell) * np.take_along_axis(source, cell, 0))
+            cell = edge.clip(0, count - 1).astype(np.intp)
+            index = cell * source.shape[1] + np.arange(source.shape[1])
+            integrals.append(above.take(index) + (edge - cell) * source.take(index))
         mean = (integrals[1] - integrals[0]) / (reach[:-1] + reach[1:])
         mean = 1 / mean if harmonic else mean
         if outside is not None:

@@ -8,14 +8,19 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 import psutil
 
+Outcome = TypeVar("Outcome")
 LARGEST_IN_MEMORY = 2**24
 """Values in one array."""
+CACHED_VALUES = 2**17
+"""So many, with their temporaries, stay in a core's cache."""
 _SLAB_VALUES = 4_000_000
+_THREADS = min(os.cpu_count() or 1, 4)
 _RESIDENT_BYTES, _BYTES_AT_A_TIME = 2.5e9, 2**26
 
 _large_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
@@ -46,10 +51,27 @@ def let_go_of_pages() -> None:
 
 
 def slabs(shape: Sequence[int], axis: int = 0, values: int = _SLAB_VALUES) -> Iterator[slice]:
-    thickness = max(1, values * shape[axis] // max(math.prod(shape), 1))
-    for first in range(0, shape[axis], thickness):
-        yield slice(first, min(first + thickness, shape[axis]))
+    """Of equal thickness, and of at most so many values unless they are one cell thick."""
+    count = math.ceil(shape[axis] / max(1, values * shape[axis] // max(math.prod(shape), 1)))
+    for number in range(count):
+        yield slice(number * shape[axis] // count, (number + 1) * shape[axis] // count)
         let_go_of_pages()
+
+
+def over_slabs(
+    work: Callable[[slice], Outcome], shape: Sequence[int], axis: int = 0, values: int = _SLAB_VALUES
+) -> list[Outcome]:
+    """What `work` gives for each of the `slabs`. A few threads share them, since NumPy uses only one core."""
+
+    def done(slab: slice) -> Outcome:
+        outcome = work(slab)
+        let_go_of_pages()
+        return outcome
+
+    if len(parts := list(slabs(shape, axis, values))) < 2:
+        return list(map(done, parts))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return list(pool.map(done, parts))
 
 
 def scratch_array(shape: Sequence[int], dtype: Any = np.float32) -> np.ndarray:
@@ -63,9 +85,18 @@ def scratch_array(shape: Sequence[int], dtype: Any = np.float32) -> np.ndarray:
         return mapped(file, dtype, 0, shape, "r+")
 
 
-def filled(shape: Sequence[int], part: Callable[[slice], Any], axis: int = 0, dtype: Any = np.float32) -> np.ndarray:
+def filled(
+    shape: Sequence[int],
+    part: Callable[[slice], Any],
+    axis: int = 0,
+    dtype: Any = np.float32,
+    values: int = _SLAB_VALUES,
+) -> np.ndarray:
     """An array whose every slab along `axis` is what `part` gives for it."""
     array = scratch_array(shape, dtype)
-    for slab in slabs(shape, axis):
+
+    def fill(slab: slice) -> None:
         array[(*[slice(None)] * axis, slab)] = part(slab)
+
+    over_slabs(fill, shape, axis, values)
     return array

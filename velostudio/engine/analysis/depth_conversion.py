@@ -1,17 +1,18 @@
 """Convert volumes between time and depth, and RMS or average velocities to interval ones."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Domain, Floats, Grid
 from velostudio.survey.resampling import filled_by_inlines, match_traces, resample_rows
-from velostudio.survey.scratch import filled
+from velostudio.survey.scratch import CACHED_VALUES, filled, slabs
 from velostudio.survey.volume import FASTEST, SLOWEST, Samples, Volume
 
 MOST_ROWS = 65_535
+_FAR = 1e5
 
 
 def interval_velocity(volume: Volume, kind: Literal["rms", "average"]) -> Volume:
@@ -61,40 +62,53 @@ def convert_domain(
     # Both are counted from the volume's datum.
     own = velocity.grid.z + (source.datum - velocity.grid.datum if velocity.grid.domain == "depth" else 0)
 
-    def positions(inline: int, crossline: int) -> Floats:
-        """Of the volume's rows in the new domain."""
-        other = _integrate(own, speeds[:, inline, crossline], velocity.grid.domain)
-        knots = np.r_[own[0] - 1e5, own, own[-1] + 1e5]
-        return np.interp(source.z, *((other, knots) if velocity.grid.domain == to else (knots, other)))
+    def positions(inline: Any, crosslines: np.ndarray) -> Floats:
+        """(trace, row) places of the volume's rows in the new domain."""
+        other = _integrate(own, speeds[:, inline, crosslines].T, velocity.grid.domain)
+        knots = np.r_[own[0] - _FAR, own, own[-1] + _FAR]
+        return _interpolated(source.z, *((other, knots) if velocity.grid.domain == to else (knots, other)))
 
     traces = np.argwhere(live)
-    ends = np.array([positions(*trace)[[0, -1]] for trace in traces[:: 1 + len(traces) // 2000]])
+    ends = positions(*traces[:: 1 + len(traces) // 2000].T)[:, [0, -1]]
     if step is None:
         natural = 0.7 * np.median(ends[:, 1] - ends[:, 0]) / max(source.rows - 1, 1)
         step = _round_step(natural) if to == "depth" else _round_step(natural * 1000) / 1000
-    start = np.floor(ends.min() / step + 1e-6) * step
-    count = int((ends.max() - start) / step + 1e-6) + 1
+    start = np.floor(ends.min() / step + 1e-4) * step
+    count = int((ends.max() - start) / step + 1e-4) + 1
     if count > MOST_ROWS:
         raise InputError(f"{volume.name}: that step gives {count:,} samples a trace, and the limit is {MOST_ROWS:,}")
     target: Grid = replace(source, domain=to, z_start=float(start), z_step=float(step), rows=count, live=live)
-    output = filled(target.shape, lambda _: np.nan)
     # The margins make rows past a trace's ends fall outside it.
-    index, z = np.r_[-1, np.arange(source.rows), source.rows], target.z
-    for inline in np.flatnonzero(live.any(axis=1)):
-        crosslines = np.flatnonzero(live[inline])
-        known = (positions(int(inline), int(crossline)) for crossline in crosslines)
-        rows = np.stack([np.interp(z, np.r_[p[0] - step, p, p[-1] + step], index) for p in known], axis=1)
-        values = volume.read(np.s_[:, inline])[:, crosslines]
-        harmonic = is_velocity and source.domain == "depth"
-        output[:, inline, crosslines] = resample_rows(values, rows, harmonic, None if is_velocity else 0.0)
-    return Volume(volume.name, target, output, notes=volume.notes)
+    index, margins = np.arange(-1, source.rows + 1), np.r_[-step, np.zeros(source.rows), step]
+    harmonic, outside = is_velocity and source.domain == "depth", None if is_velocity else 0.0
+
+    def converted(inlines: slice) -> Samples:
+        values, alive = volume.read(np.s_[:, inlines]), np.argwhere(live[inlines])
+        output = np.full((count, *values.shape[1:]), np.nan, np.float32)
+        for some in slabs((len(alive), max(count, source.rows, len(own))), values=CACHED_VALUES):
+            y, x = alive[some].T
+            known = np.pad(positions(inlines.start + y, x), ((0, 0), (1, 1)), "edge") + margins
+            rows = np.ascontiguousarray(_interpolated(target.z, known, index).T)
+            output[:, y, x] = resample_rows(values[:, y, x], rows, harmonic, outside)
+        return output
+
+    return Volume(volume.name, target, filled(target.shape, converted, axis=1), notes=volume.notes)
+
+
+def _interpolated(points: Floats, knots: Floats, values: np.ndarray) -> Floats:
+    """`np.interp` for each trace, in one call: their axes are laid end to end. Either table may be common to all."""
+    knots, values = np.broadcast_arrays(knots, values)
+    first, last = knots[:, :1], knots[:, -1:]
+    shift = np.cumsum(last - first + 1, axis=0) - last
+    return np.interp(points.clip(first, last) + shift, (knots + shift).ravel(), values.ravel())
 
 
 def _integrate(z: Floats, speed: np.ndarray, domain: Domain | None) -> Floats:
-    """Two-way time from depth or depth from two-way time, at `z` and at one far point beyond each end."""
-    rate = 2 / speed.astype(np.float64) if domain == "depth" else speed.astype(np.float64) / 2
-    other = z[0] * rate[0] + np.r_[0, np.cumsum(np.diff(z) * (rate[1:] + rate[:-1]) / 2)]
-    return np.r_[other[0] - 1e5 * rate[0], other, other[-1] + 1e5 * rate[-1]]
+    """For each (trace, row) speed: two-way time from depth or the reverse, at `z` and far beyond each end."""
+    speed = np.ascontiguousarray(speed, np.float64)
+    rate = 2 / speed if domain == "depth" else speed / 2
+    steps = [(z[0] - _FAR) * rate[:, :1], _FAR * rate[:, :1], np.diff(z) / 2 * (rate[:, 1:] + rate[:, :-1])]
+    return np.hstack([*steps, _FAR * rate[:, -1:]]).cumsum(axis=1)
 
 
 def _round_step(step: float) -> float:

@@ -1,6 +1,5 @@
 """Depth-convert a time horizon through every member. Percentile velocity cubes would give other, wrong depths."""
 
-import itertools
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from velostudio.survey.ensemble import Ensemble, quantile
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Floats, Grid
 from velostudio.survey.horizon import Horizon
-from velostudio.survey.scratch import slabs
+from velostudio.survey.scratch import CACHED_VALUES, slabs
 from velostudio.survey.volume import Samples
 from velostudio.survey.well import Well
 
@@ -87,15 +86,18 @@ def depth_steps(horizon: Horizon, ensemble: Ensemble) -> Generator[Progress, Non
     time = horizon.on_grid(grid) / 1000
     depths = np.empty((*grid.live.shape, len(ensemble)), np.float32)
     # Cell edges; the first cell's velocity also fills the gap up to the datum.
-    edges = np.r_[0, grid.z + grid.z_step / 2]
-    for number, lines in itertools.product(range(len(ensemble)), list(slabs(grid.shape, 1))):
-        yield Progress("Converting the horizon", number / len(ensemble))
-        velocity, wanted = ensemble.cube(f"member:{number}").read(np.s_[:, lines]), time[lines]
-        reached = np.cumsum(2 * np.diff(edges).astype(np.float32)[:, None, None] / velocity, axis=0)
-        row = (reached < wanted).sum(axis=0)[None]
-        at = row.clip(max=grid.rows - 1)
-        depth = edges[at + 1] - (np.take_along_axis(reached, at, 0) - wanted) * np.take_along_axis(velocity, at, 0) / 2
-        depths[lines, :, number] = np.where(row < grid.rows, depth, np.nan)[0]
+    thicknesses = np.diff(np.r_[0, grid.z + grid.z_step / 2]).tolist()
+    for lines in slabs((len(ensemble), *grid.live.shape), 1, 4 * CACHED_VALUES):
+        yield Progress("Converting the horizon", lines.start / grid.shape[1])
+        left = np.tile(time[lines] / 2, (len(ensemble), 1, 1)).astype(np.float32)
+        depth = np.zeros_like(left)
+        for row, thickness in enumerate(thicknesses):
+            velocity = ensemble.members[:, row, lines]
+            depth += (left * velocity).clip(0, thickness)
+            left -= thickness / velocity
+            if not (left > 0).any():
+                break
+        depths[lines] = np.moveaxis(np.where(left > 0, np.nan, depth), 0, -1)
     depths[np.isnan(depths).any(axis=-1)] = np.nan
     if np.isnan(depths).all():
         raise InputError(f"{horizon.name}: it lies outside the result, or below its base")

@@ -9,10 +9,10 @@ from velostudio.survey.ensemble import Ensemble, Reduction, quantile
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Floats
 from velostudio.survey.resampling import filled_by_inlines, velocities_on
-from velostudio.survey.scratch import filled, slabs
+from velostudio.survey.scratch import filled, over_slabs
 from velostudio.survey.volume import Cube, Samples, Volume
 
-_SAMPLED_TRACES = 2500
+_SAMPLED_TRACES, _SSIM_CELLS = 2500, 6_000_000
 _ROUNDING = 0.5
 """In m/s, so that a cell which is known exactly counts as covered."""
 
@@ -66,18 +66,20 @@ def _ssim(mean: Cube, truth: Samples) -> float | None:
     """Over the whole cube, as the papers report it. Its window is 7 cells wide."""
     from skimage.metrics import structural_similarity
 
-    extremes = [f(truth[slab], axis=None) for slab in slabs(truth.shape) for f in (np.fmin.reduce, np.fmax.reduce)]
-    span, total, count = np.nanmax(extremes) - np.nanmin(extremes), 0.0, 0
+    extremes = over_slabs(lambda slab: [f.reduce(truth[slab], axis=None) for f in (np.fmin, np.fmax)], truth.shape)
+    span = np.nanmax(extremes) - np.nanmin(extremes)
     if min(truth.squeeze().shape, default=0) < 7 or span == 0:
         return None
-    for slab in slabs((len(truth) - 6, *truth.shape[1:])):
+
+    def summed(slab: slice) -> tuple[float, int]:
         first, second = (cube[slab.start : slab.stop + 6].squeeze() for cube in (mean, truth))
-        live = np.isfinite(first + second)
-        local = structural_similarity(np.where(live, first, 0), np.where(live, second, 0), data_range=span, full=True)[
-            1
-        ]
-        inner = (slice(3, -3),) * live.ndim
-        total, count = total + local[inner][live[inner]].sum(dtype=float), count + live[inner].sum()
+        live, inner = np.isfinite(first + second), (slice(3, -3),) * first.ndim
+        if not live.all():
+            first, second = np.where(live, first, 0), np.where(live, second, 0)
+        _, local = structural_similarity(first, second, data_range=span, full=True)
+        return local[inner].sum(dtype=float, where=live[inner]), int(np.count_nonzero(live[inner]))
+
+    total, count = np.sum(over_slabs(summed, (len(truth) - 6, *truth.shape[1:]), values=_SSIM_CELLS), axis=0)
     return float(total / count) if count else None
 
 

@@ -11,11 +11,11 @@ from velostudio.survey.errors import InputError, OutsideError
 from velostudio.survey.grid import Grid
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.resampling import covering, velocities_on
-from velostudio.survey.scratch import scratch_array, slabs
+from velostudio.survey.scratch import over_slabs, scratch_array
 from velostudio.survey.volume import FASTEST, SLOWEST, Samples, Volume
 
 WATER, SALT = 1500.0, 4500.0
-_SLAB_CELLS = 20_000_000
+_SLAB_CELLS = 15_000_000
 
 
 class Operation(Protocol):
@@ -66,12 +66,19 @@ class Smooth:
         sigmas = np.array([self.vertical, self.lateral, self.lateral]) / cell_size(volume.grid)
         box = region.grown_box(3 * sigmas, volume.grid.shape)
         values = volume.read(box)
-        free = ~locked_in(volume, box) & (values > 0)
-        slowness = np.divide(1, values, out=np.zeros_like(values), where=free)
-        total, weight = (
-            gaussian_filter(x, sigmas, mode="constant", truncate=3) for x in (slowness, free.astype(np.float32))
-        )
-        return np.divide(weight, total, out=np.array(values), where=total > 0)[_inner(region, box)]
+        free, inner = ~locked_in(volume, box) & (values > 0), _inner(region, box)
+
+        def blurred(cube: np.ndarray, sigmas: np.ndarray = sigmas) -> np.ndarray:
+            return gaussian_filter(cube, sigmas, mode="constant", truncate=3, output=cube)
+
+        if free.all():
+            # Only the edges then lack neighbours, which each axis can tell by itself.
+            z, y, x = np.ix_(
+                *(blurred(np.ones(n, np.float32), sigmas[axis])[inner[axis]] for axis, n in enumerate(free.shape))
+            )
+            return z * y * x / blurred(1 / values)[inner]
+        total = blurred(np.divide(1, values, out=np.zeros_like(values), where=free))[inner]
+        return np.divide(blurred(free.astype(np.float32))[inner], total, out=np.array(values[inner]), where=total > 0)
 
 
 @dataclass(frozen=True)
@@ -114,7 +121,8 @@ def edit(volume: Volume, region: Region, operation: Operation, feather: float = 
     if region.is_empty:
         return volume
     values, changed = scratch_array(region.mask.shape), scratch_array(region.mask.shape, bool)
-    for lines in slabs(region.mask.shape, 1, _SLAB_CELLS):
+
+    def change(lines: slice) -> None:
         part = Region((region.corner[0], region.corner[1] + lines.start, region.corner[2]), region.mask[:, lines])
         old = volume.read(part.box)
         new = np.broadcast_to(operation(volume, part), old.shape).astype(np.float32)
@@ -125,6 +133,8 @@ def edit(volume: Volume, region: Region, operation: Operation, feather: float = 
             weight, blended = _feathering(region, part, volume.grid, feather), free & (old > 0)
             new[blended] = 1 / ((1 - weight[blended]) / old[blended] + weight[blended] / new[blended])
         values[:, lines], changed[:, lines] = new / np.float32(volume.scale), free & (new != old)
+
+    over_slabs(change, region.mask.shape, 1, _SLAB_CELLS)
     patch = Region.of(changed, region.corner)
     if patch.is_empty:
         return volume

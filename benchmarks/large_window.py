@@ -41,6 +41,7 @@ def judge(window) -> None:
     horizon = vs.Horizon.from_map("Top", 1200 + 100 * np.sin(grid.x / 2000), grid)
     top = Item("Top", vs.Horizon("Top", horizon.z, horizon.xy, domain="time"))
     window.study.add(top)
+    window.study.give_role("reference", window.study.state.scenario.roles["prior"])
     for title in ("Depth uncertainty", "Statistics", "Well tie"):
         row(title, "Window", with_stall(window, partial(show_page, window, title)))
 
@@ -55,4 +56,5 @@ if __name__ == "__main__":
             part(window)
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
             row(f"Peak memory after {name}", "Window", f"{peak:.1f} GB")
+        row("Save the edits and close", "Window", with_stall(window, window.close_study))
         window.close()

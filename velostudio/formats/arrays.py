@@ -14,7 +14,7 @@ from velostudio.formats.options import ReadOptions
 from velostudio.formats.units import z_unit
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Domain, Grid
-from velostudio.survey.scratch import mapped, slabs, watched
+from velostudio.survey.scratch import ROWS_AT_ONCE, mapped, slabs, watched
 from velostudio.survey.units import FOOT
 from velostudio.survey.volume import Volume
 
@@ -135,6 +135,6 @@ def write_npy(volume: Volume, path: Path) -> Iterator[float]:
     with path.open("wb") as file:
         shape = volume.grid.shape
         np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
-        for slab in slabs(shape):
+        for slab in slabs(shape, values=ROWS_AT_ONCE):
             file.write(np.ascontiguousarray(volume.read(slab), "<f4").data)
             yield slab.stop / shape[0]

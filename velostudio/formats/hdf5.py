@@ -15,7 +15,7 @@ from velostudio.formats.options import ReadOptions
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
 from velostudio.survey.horizon import Horizon
-from velostudio.survey.scratch import mapped, slabs
+from velostudio.survey.scratch import ROWS_AT_ONCE, mapped, slabs
 from velostudio.survey.volume import Volume
 
 FORMAT_VERSION = 2
@@ -56,7 +56,7 @@ def write_hdf5(volume: Volume, path: Path, provenance: Sequence[str]) -> Iterato
         values = file.create_dataset("values", shape, np.float32)
         if volume.locks is not None:
             file.create_dataset("locks", shape, np.uint8, chunks=(1, *shape[1:]), compression="lzf")
-        for slab in slabs(shape):
+        for slab in slabs(shape, values=ROWS_AT_ONCE):
             values[slab] = volume.read(slab)
             if volume.locks is not None:
                 file["locks"][slab] = np.asarray(volume.locks[slab], np.uint8)

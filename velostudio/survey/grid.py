@@ -90,14 +90,14 @@ class Grid:
     def locate(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """Fractional inline and crossline indices of points, and how many metres each lies outside the grid."""
         points = np.stack(np.broadcast_arrays(x, y), axis=-1).astype(np.float64)
-        traces = np.stack([self.x, self.y], axis=-1)
         if self.is_line:
-            along, outside = _locate_on_line(traces.reshape(-1, 2), points)
+            along, outside = _locate_on_line(np.c_[self.x.ravel(), self.y.ravel()], points)
             across = np.zeros_like(along)
             return (across, along, outside) if len(self.inlines) == 1 else (along, across, outside)
-        last = np.subtract(self.live.shape, 1)
-        steps = np.stack([traces[-1, 0] - traces[0, 0], traces[0, -1] - traces[0, 0]]) / last[:, None]
-        index = (points - traces[0, 0]) @ np.linalg.inv(steps)
+        last, corners = np.subtract(self.live.shape, 1), ([0, -1, 0], [0, 0, -1])
+        origin, *ends = np.c_[self.x[corners], self.y[corners]]
+        steps = (ends - origin) / last[:, None]
+        index = (points - origin) @ np.linalg.inv(steps)
         return index[..., 0], index[..., 1], np.linalg.norm((index - index.clip(0, last)) @ steps, axis=-1)
 
     def nearest_trace(self, inline: Floats, crossline: Floats) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -1,11 +1,11 @@
 """Arrays that may be larger than memory: kept in files, and worked on a slab at a time."""
 
+import ctypes
 import math
 import mmap
 import os
 import tempfile
 import threading
-import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,9 +19,11 @@ LARGEST_IN_MEMORY = 2**24
 """Values in one array."""
 CACHED_VALUES = 2**17
 """So many, with their temporaries, stay in a core's cache."""
+ROWS_AT_ONCE = 24_000_000
+"""Values in a slab of rows from a file of traces, each of which costs a pass through the whole file."""
 _SLAB_VALUES = 4_000_000
 _THREADS = min(os.cpu_count() or 1, 4)
-_RESIDENT_BYTES, _BYTES_AT_A_TIME = 2.5e9, 2**26
+_RESIDENT_BYTES = 2.5e9
 
 _large_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _listing = threading.Lock()
@@ -45,9 +47,9 @@ def let_go_of_pages() -> None:
         with _listing:
             maps = list(_large_maps)
         for pages in maps:
-            for start in range(0, len(pages), _BYTES_AT_A_TIME):
-                pages.madvise(mmap.MADV_DONTNEED, start, _BYTES_AT_A_TIME)
-                time.sleep(0)  # madvise keeps Python's lock, which the window is waiting for.
+            # Not mmap's own madvise, which would keep Python's lock from the window for a tenth of a second.
+            start = np.frombuffer(pages, np.uint8).ctypes.data
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(len(pages)), mmap.MADV_DONTNEED)
 
 
 def slabs(shape: Sequence[int], axis: int = 0, values: int = _SLAB_VALUES) -> Iterator[slice]:

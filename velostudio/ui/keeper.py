@@ -4,10 +4,9 @@ from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QEventLoop, QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from velostudio.engine.progress import finish
 from velostudio.formats.kinds import PROJECT_SUFFIX
 from velostudio.project import autosave
 from velostudio.project.storage import MissingFileError, Project, open_project, save_project
@@ -57,8 +56,8 @@ class Keeper(QObject):
         elif self._needs_saving() and self.study.path:
             self.save(self.study.path)
 
-    def save(self, path: Path) -> None:
-        self._stop_saving()
+    def save(self, path: Path, on_failure: Callable[[InputError], object] | None = None) -> None:
+        self._wait_for_saving()
         project = self._project()
 
         def saved(written: Path) -> None:
@@ -67,7 +66,7 @@ class Keeper(QObject):
             self._saved, self.study.path = project, written
             self.path_changed.emit()
 
-        self._task = self.tasks.start(save_project(project, path), saved)
+        self._task = self.tasks.start(save_project(project, path), saved, on_failure)
 
     def save_as(self) -> None:
         name = QFileDialog.getSaveFileName(
@@ -82,19 +81,23 @@ class Keeper(QObject):
         else:
             self.save_as()
 
-    def _stop_saving(self) -> None:
+    def _wait_for_saving(self) -> None:
         """Two saves must never run at once: each clears away data files that it does not know."""
-        if self._task and self.is_saving:
-            self._task.wait()
-            self._task.deliver_now()
+        flags = QEventLoop.ProcessEventsFlag
+        while self.is_saving:
+            # The window goes on drawing and shows the progress, but takes no input that would change the study.
+            QCoreApplication.processEvents(flags.ExcludeUserInputEvents | flags.WaitForMoreEvents)
 
     def flush(self) -> None:
         """Save now, before the study is closed. Raises `InputError` if it cannot."""
+        failures: list[InputError] = []
+        self._wait_for_saving()
+        while not failures and self._needs_saving() and self.study.path:
+            self.save(self.study.path, failures.append)
+            self._wait_for_saving()
         self._quiet.stop()
-        self._stop_saving()
-        if self._needs_saving() and self.study.path:
-            finish(save_project(project := self._project(), self.study.path))
-            self._saved = project
+        if failures:
+            raise failures[0]
 
     def open(self, path: Path, may_leave: Callable[[], bool], found: dict[Path, Path] | None = None) -> None:
         def show(project: Project) -> None:

@@ -6,6 +6,7 @@ Space is local metres, since UTM would break float32: x along crosslines, y alon
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 
 import numpy as np
@@ -37,12 +38,12 @@ class Frame:
     grid: Grid
     exaggeration: float
 
-    @property
+    @cached_property
     def cell(self) -> Floats:
         grid = self.grid
         height = grid.z_step * (1 if grid.domain == "depth" else _METRES_A_SECOND)
-        corner = grid.x + 1j * grid.y
-        mirrored = (np.conj(corner[0, -1] - corner[0, 0]) * (corner[-1, 0] - corner[0, 0])).imag < 0
+        origin, across, down = (complex(grid.x[trace], grid.y[trace]) for trace in ((0, 0), (0, -1), (-1, 0)))
+        mirrored = ((across - origin).conjugate() * (down - origin)).imag < 0
         return np.array([-height * self.exaggeration, grid.bins[0] * (-1 if mirrored else 1), grid.bins[1]])
 
     @property

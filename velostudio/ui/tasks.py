@@ -1,18 +1,19 @@
 """Run generators of progress off the GUI thread."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any
 
-from PySide6.QtCore import QCoreApplication, QObject, QThread, Signal
+from PySide6.QtCore import QObject, QThread, Signal
 
 from velostudio.engine.progress import Progress, finish
 from velostudio.survey.errors import InputError
 
 Work = Generator[Progress, None, Any]
-_SECONDS_BETWEEN_UPDATES = 0.1
+_SECONDS_BETWEEN_UPDATES, _SECONDS_A_TURN = 0.1, 0.0005
 
 
 def single_step(stage: str, function: Callable[[], Any]) -> Work:
@@ -39,10 +40,6 @@ class Task(QThread):
 
     def cancel(self) -> None:
         self.cancelled = True
-
-    def deliver_now(self) -> None:
-        """Run the callbacks that are still waiting for the event loop."""
-        QCoreApplication.sendPostedEvents(self)
 
     def run(self) -> None:
         try:
@@ -85,6 +82,8 @@ class Tasks(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.running: list[Task] = []
+        # One repaint asks for Python's lock dozens of times, and waits this long each time that a task has it.
+        sys.setswitchinterval(_SECONDS_A_TURN)
 
     def start(
         self,

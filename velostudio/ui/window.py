@@ -345,6 +345,8 @@ class Window(QMainWindow):
             event.ignore()
             return
         self.settings.save_layout(self, self._splitters)
+        # A task in the middle of a long step may take a while to notice.
+        self.hide()
         self.tasks.stop()
         if self.cubes:
             self.cubes.shut_down()

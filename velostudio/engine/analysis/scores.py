@@ -48,7 +48,7 @@ def score(ensemble: Ensemble, reference: Volume | None = None) -> Scores:
     grid, top = ensemble.grid, ensemble.known_rows
     stride = max(1, round((grid.live.size / _SAMPLED_TRACES) ** (1 if grid.is_line else 0.5)))
     key = np.s_[top:, ::stride, ::stride]
-    mean, std = (ensemble.cube(name).read(key) for name in ("mean", "std"))
+    mean, std = (np.array(ensemble.cube(name).read(key)) for name in ("mean", "std"))
     if reference is None:
         return Scores(mean, std, grid.z[top:])
     truth = filled_by_inlines(reference, grid, grid.rows, partial(velocities_on, outside=np.nan))
@@ -59,7 +59,7 @@ def score(ensemble: Ensemble, reference: Volume | None = None) -> Scores:
     cover = inside.sum(axis=(1, 2)) / np.where(count, count, np.nan)
     error = filled(grid.shape, lambda slab: np.abs(ensemble.mean[slab] - truth[slab]))
     mae = replace(ensemble, error=error).mean_absolute_error
-    return Scores(mean, std, grid.z[top:], truth[key], cover, mae, _ssim(ensemble.mean, truth))
+    return Scores(mean, std, grid.z[top:], np.array(truth[key]), cover, mae, _ssim(ensemble.mean, truth))
 
 
 def _ssim(mean: Cube, truth: Samples) -> float | None:

@@ -37,7 +37,8 @@ _LARGEST_BATCH = {"cpu": 8, "cuda": 50}
 _PREVIEWS = 3
 _GUIDE_STAGE = "Building the guide"
 # Measured, in seconds or bytes a cell.
-_FIT_SECONDS, _REFINE_SECONDS, _MEMBER_SECONDS, _SHELF_BYTES = 1.6e-6, 1.4e-6, 0.19e-6, 24
+_FIT_SECONDS, _REFINE_SECONDS, _MEMBER_SECONDS = 0.9e-6, 1.0e-6, 0.2e-6
+_SHELF_BYTES, _WORKING_SHELF_BYTES = 8, 16
 _STORE_SECONDS, _PUBLISHED_EFFICIENCY = 0.03e-6, 0.4
 
 
@@ -72,15 +73,15 @@ class _Build(Job[Ensemble]):
         request, rows, network = self.request, self.grid.rows, self.network.thing
         cells = planning.cells_in([self.tiles[number] for number in self.live_tiles], rows)
         memory = planning.memory_for(self.tiles, rows, BYTES_A_CELL)
+        factor = self.line_step.factor if self.line_step else 1
         if isinstance(network, PublishedNetwork):
             operations = request.members * cells * published.operations_a_cell(network, request.sampling)
             seconds = operations / (_PUBLISHED_EFFICIENCY * planning.operations_a_second())
             memory += sum(weight.nbytes for weight in network.parameters())
         else:
             each = _FIT_SECONDS * bool(request.image) + _REFINE_SECONDS + _MEMBER_SECONDS * request.members
-            factor = self.line_step.factor if self.line_step else 1
             seconds = planning.seconds_here(cells * (each / factor + _STORE_SECONDS * (2 + request.members)))
-        shelf = _SHELF_BYTES * cells * (len(self.tiles) > 1)
+        shelf = (_SHELF_BYTES + _WORKING_SHELF_BYTES / factor) * cells * (len(self.tiles) > 1)
         return planning.checked_estimate(seconds, memory, shelf, self.shape, self.count, self.resources)
 
     def prepare(self, crew: Crew) -> Iterator[Progress]:

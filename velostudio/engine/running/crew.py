@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import torch
 
@@ -41,9 +41,16 @@ class Crew:
         return (call_for(task).start() for task in tasks)
 
 
+def pack_into(file: IO[bytes], thing: object) -> None:
+    try:
+        torch.save(thing, file, pickle_protocol=4)
+    except RuntimeError as error:
+        # After a write that the disk refused, torch fails to close its archive, and hides the cause.
+        raise error.__context__ if isinstance(error.__context__, OSError) else error from None
+
+
 def packed(thing: object) -> bytes:
-    buffer = io.BytesIO()
-    torch.save(thing, buffer, pickle_protocol=4)
+    pack_into(buffer := io.BytesIO(), thing)
     return buffer.getvalue()
 
 

@@ -77,13 +77,17 @@ def checked_estimate(
     """`shelf` is the bytes of the tiles' posteriors, and `shape` one member's."""
     cells, scratch = math.prod(shape), Path(tempfile.gettempdir())
     stored = members * cells * member_type(shape).itemsize
-    working = shelf + ((7 + min(members, MOST_MOSAICS)) * 4 * cells if cells > LARGEST_IN_MEMORY else 0)
+    cube = 4 * cells if cells > LARGEST_IN_MEMORY else 0
+    working, summaries = shelf + (7 + min(members, MOST_MOSAICS)) * cube, 5 * cube
     needs = [(scratch, working + stored)]
     if folder := resources.folder:
-        # The members are kept there until the result is whole beside them. Scratch space may be in use till then.
-        beside = stored - sum(file.stat().st_size for file in folder.glob("members-*")) + result_bytes(shape, members)
+        # The members are kept there until the result is whole beside them. By then only its summaries are in scratch.
+        kept, result = sum(file.stat().st_size for file in folder.glob("members-*")), result_bytes(shape, members)
         together = folder.parent.stat().st_dev == scratch.stat().st_dev
-        needs = [(folder.parent, beside + together * working), (scratch, working)]
+        needs = [
+            (folder.parent, stored - kept + max(together * working, result + together * summaries)),
+            (scratch, working),
+        ]
     for place, needed in needs:
         if needed > (free := shutil.disk_usage(place).free):
             raise InputError(

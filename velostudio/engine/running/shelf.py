@@ -4,7 +4,7 @@ import tempfile
 import weakref
 from typing import Any
 
-from velostudio.engine.running.crew import Shared, packed, unpacked
+from velostudio.engine.running.crew import Shared, pack_into, unpacked
 
 
 class Shelf:
@@ -17,8 +17,12 @@ class Shelf:
             weakref.finalize(self, self._file.close)
 
     def put(self, number: int, thing: object) -> None:
-        file = self._file
-        self._things[number] = (file.seek(0, 2), file.write(packed(thing))) if file else Shared(thing)
+        if self._file:
+            start = self._file.seek(0, 2)
+            pack_into(self._file, thing)
+            self._things[number] = (start, self._file.tell() - start)
+        else:
+            self._things[number] = Shared(thing)
 
     def argument(self, number: int) -> Any:
         """That tile's, for a call; None if it has none."""

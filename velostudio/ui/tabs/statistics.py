@@ -11,7 +11,7 @@ from velostudio.ui.layers import Layers
 from velostudio.ui.tabs.page import Page, add_legend, depth_plot, histogram, start_drawing
 from velostudio.ui.tasks import Tasks, single_step
 
-_GROUPS = 12
+_GROUPS, _MOST_SORTED = 12, 200_000
 
 
 class StatisticsPage(Page):
@@ -47,7 +47,7 @@ class StatisticsPage(Page):
         ideal = pg.mkPen(style.muted, dash=[4, 3])
         start_drawing(self.spread, "Standard deviation ({v})", "RMS error ({v})")
         pairs = np.stack([scores.std.ravel(), (scores.mean - scores.reference).ravel()]) * scale
-        pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
+        pairs = pairs[:, np.flatnonzero(np.isfinite(pairs).all(axis=0))[:: 1 + pairs.shape[1] // _MOST_SORTED]]
         groups = np.array_split(pairs[:, pairs[0].argsort()], max(min(_GROUPS, pairs.shape[1]), 1), axis=1)
         deviation, error = np.sqrt([np.mean(group**2, axis=1) for group in groups]).T
         self.spread.plot([0, deviation[-1]], [0, deviation[-1]], pen=ideal)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import invert
 import numpy as np
 import plain
 from driving import application, new_window, show_page, watched
@@ -17,6 +18,8 @@ from velostudio.formats.options import ReadOptions
 from velostudio.project.exporting import Reshaping, export_cube, export_volume
 from velostudio.project.handover import write_handover
 from velostudio.project.items import Item
+from velostudio.project.scenarios import with_stacks
+from velostudio.project.state import ELASTIC_ROLES, State
 from velostudio.ui.tasks import single_step
 
 SIZES, MEMBERS = [(64, 48, 48), (250, 300, 300)], 20
@@ -29,6 +32,19 @@ def write_ensemble(truth: vs.Volume, path: Path) -> None:
     members = np.stack([cube * (1 + 0.02 * rng.standard_normal(cube.shape[1:], np.float32)) for _ in range(MEMBERS)])
     mean = members.mean(axis=0)
     vs.save_result(vs.Ensemble(truth.grid, members, mean, np.abs(members[0] - mean), mean, mean), path)
+
+
+def write_stacks(folder: Path, shape: tuple[int, int, int]) -> tuple[list[object], vs.InvertRequest]:
+    options, stacks, initial = invert.write_line(folder, shape)
+    return [*options, "--members", 10], replace(invert.request_for(stacks, initial), members=10)
+
+
+def as_state(request: vs.InvertRequest) -> State:
+    stacks, initial = [Item("", stack.volume) for stack in request.stacks], [Item("", v) for v in request.initial]
+    angles = {item.id: stack.angle for item, stack in zip(stacks, request.stacks, strict=True)}
+    roles = {role: item.id for role, item in zip(ELASTIC_ROLES, initial, strict=True)}
+    state = with_stacks(State((*stacks, *initial)), angles, dict.fromkeys(angles, invert.WAVELET.tolist()), roles)
+    return state.configured(members=request.members)
 
 
 def time_features(folder: Path, shape: tuple[int, int, int]) -> None:
@@ -94,7 +110,14 @@ def time_features(folder: Path, shape: tuple[int, int, int]) -> None:
     )
     times = np.full(shape[1:], 4.0 * shape[0])
     horizon = replace(vs.Horizon.from_map("Top", times, truth.grid), domain="time")
-    study.add(Item("Top", horizon))
+    np.savetxt(points := folder / "top.xyz", np.c_[horizon.xy, horizon.z], "%.2f")
+    report(
+        "Open a horizon",
+        partial(window.open_files, [(points, ReadOptions(domain="time"))]),
+        ["info", points],
+        partial(vs.read_horizon, points),
+        partial(plain.points, points),
+    )
     report(
         "Depth-convert a horizon",
         partial(show_page, window, "Depth uncertainty"),
@@ -129,6 +152,10 @@ def time_features(folder: Path, shape: tuple[int, int, int]) -> None:
         show_page(window, "Blind wells")
         blind = window.tabs.currentWidget().button.click
         report("Four blind wells", blind, ["blind", *options], partial(vs.blind, request))
+        window.close_study()
+        options, request = write_stacks(folder, shape)
+        watched(window, partial(study.apply, as_state(request)))
+        report("Invert for 10 members", window.runner.run, options, partial(vs.invert, request))
     window.close()
 
 

@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +30,14 @@ def write_line(folder: Path, shape: tuple[int, int, int]) -> tuple[list[object],
     return options, stacks, initial
 
 
+def request_for(stacks: np.ndarray, initial: np.ndarray) -> vs.InvertRequest:
+    grid = vs.Grid.regular(stacks.shape[1:], (0.004, 25, 25), "time")
+    return vs.InvertRequest(
+        [vs.Stack(a, vs.Volume("", grid, x), WAVELET) for a, x in zip(ANGLES, stacks, strict=True)],
+        [vs.Volume("", grid, x) for x in initial],
+    )
+
+
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "A new implementation of convmtx")
     with tempfile.TemporaryDirectory() as scratch:
@@ -40,18 +49,13 @@ if __name__ == "__main__":
             f"{seconds:.1f} s, {peak:.1f} GB",
             "The paper: about 12 s a member on a GPU",
         )
-        grid = vs.Grid.regular(stacks.shape[1:], (0.004, 25, 25), "time")
-        inputs = (
-            [vs.Stack(a, vs.Volume("", grid, x), WAVELET) for a, x in zip(ANGLES, stacks, strict=True)],
-            [vs.Volume("", grid, x) for x in initial],
-        )
+        request = request_for(stacks, initial)
         data, start = (x[:, :, 0].transpose(1, 0, 2).astype(float) for x in (stacks, np.log(initial)))
         pylops = timed(partial(PrestackInversion, data, np.array(ANGLES), WAVELET, m0=start, damp=0.1, iter_lim=500))
-        vs.invert(vs.InvertRequest(*inputs, members=1))
+        vs.invert(replace(request, members=1))
         for method, members in (("diffusion", 50), ("bayes", 50), ("dps", 4), ("tv", 1), ("lsqr", 1)):
-            request = vs.InvertRequest(
-                *inputs, members=members, inversion=vs.Inversion(method, damping=0.1 if method == "lsqr" else None)
-            )
+            how = vs.Inversion(method, damping=0.1 if method == "lsqr" else None)
+            request = replace(request, members=members, inversion=how)
             beside = f"pylops: {pylops:.2f} s" * (method == "lsqr")
             row(f"`{method}`, {members} of 128 × 256", "Python", f"{timed(partial(vs.invert, request)):.2f} s", beside)
         seconds, peak = command(*write_line(Path(scratch), (128, 64, 64))[0], "--members", 10)

@@ -51,6 +51,11 @@ def scores(ensemble, reference):
     return np.abs(ensemble.mean - truth).mean(), structural_similarity(ensemble.mean, truth, data_range=np.ptp(truth))
 
 
+def points(path):
+    """NumPy's `loadtxt`"""
+    return np.loadtxt(path)
+
+
 def depths(ensemble, times):
     """NumPy, to the nearest row"""
     step = ensemble.grid.z_step

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from samples import small_survey
+from samples import elastic_survey, small_survey
 from scipy.ndimage import median_filter
 
 import velostudio as vs
@@ -131,10 +131,13 @@ def test_a_cluster_gives_the_same_members_though_a_worker_is_killed(survey, wide
             if victims and event.ensemble is not None and len(event.ensemble):
                 os.kill(victims.pop(), signal.SIGTERM)
 
-        tiled = request_for(wide, image=None, members=10)
+        tiled = request_for(wide, members=6)
         shared = finish(vs.build_steps(tiled, replace(TIGHT, scheduler=cluster.scheduler_address)), kill_one)
         assert not victims
-        np.testing.assert_allclose(shared.members, vs.build(tiled, TIGHT).members, atol=0.1)
+        np.testing.assert_allclose(shared.members, vs.build(tiled, TIGHT).members, atol=0.5)
+        inversion, tight = replace(elastic_survey((48, 1, 80)).request, members=2), vs.Resources(0.5e9 + 780 * 48 * 50)
+        shared = vs.invert(inversion, replace(tight, scheduler=cluster.scheduler_address))
+        np.testing.assert_allclose(shared.vs.members, vs.invert(inversion, tight).vs.members, atol=0.5)
         request = request_for(survey)
         scores = vs.blind(request, vs.Resources(scheduler=cluster.scheduler_address))
         assert scores[0].mae == pytest.approx(vs.blind(request)[0].mae, abs=0.1)

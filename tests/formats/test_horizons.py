@@ -5,7 +5,8 @@ import pytest
 from samples import rotated_grid
 
 import velostudio as vs
-from velostudio.formats.horizons import write_horizon
+from velostudio.formats.horizons import read_horizons, write_horizon
+from velostudio.formats.options import ReadOptions
 
 POINTS = [(500_000.5, 6_000_000, 1000.5), (500_010.5, 6_000_000, 1001), (500_000.5, 6_000_020, 1002)]
 XYZ = "".join(f"{x} {y} {z}\n" for x, y, z in POINTS)
@@ -66,3 +67,29 @@ def test_a_written_horizon_lands_where_it_was(tmp_path, suffix, inline_bin):
         vs.Horizon("top", z, np.stack([grid.x.ravel(), grid.y.ravel()], axis=1)), tmp_path / f"out{suffix}", grid
     )
     np.testing.assert_allclose(vs.read_horizon(tmp_path / f"out{suffix}").on_grid(grid).ravel(), z, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", "{x} {y} {z}"),
+        ("Top\nX,Y,Z\n", "{x}, {y}, {z}"),
+        ("", "INLINE :  {n} XLINE :  7 {x} {y} {z}"),
+        ("", "{name} {x} {y} {z}"),
+        ("X;Y;Z\n", "{x};{y};{comma}"),
+        ("X\tY\tZ\n", "{x}\t{y}\t{gappy}"),
+    ],
+)
+def test_a_long_file_reads_as_it_would_line_by_line(tmp_path, monkeypatch, header, row):
+    def text(n):
+        z = 1000 + n / 4
+        odd = {"name": "Top" + "2" * (n > 25), "comma": str(z).replace(".", ","), "gappy": "-" if n == 20 else z}
+        return row.format(n=n, x=500_000.5 + n, y=6_000_000, z=z, **odd)
+
+    def read():
+        return [(h.name, h.z.tolist(), h.xy.tolist()) for h in read_horizons(path, ReadOptions())]
+
+    (path := tmp_path / "top.txt").write_text(header + "\n".join(map(text, range(30))) + "\n\n")
+    plainly = read()
+    monkeypatch.setattr("velostudio.formats.tables._OPENING_LINES", 8)
+    assert read() == plainly and sum(len(z) for _, z, _ in plainly) >= 29

@@ -24,7 +24,7 @@ def add_running_options(parser: argparse.ArgumentParser, result: bool = True) ->
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--skip-wells-outside", action="store_true", help="leave out a well that misses the volume")
     group = parser.add_argument_group("resources")
-    group.add_argument("--scheduler", metavar="ADDRESS", help="sample on the workers of this Dask scheduler")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
     group.add_argument("--memory", type=number, metavar="GB", help="the budget; default: half of the machine's")
     if result:
         group.add_argument("--estimate", action="store_true", help="only say what time, memory and disk it would take")

@@ -4,7 +4,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from velostudio.survey.grid import Floats
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,' ]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _BLANK = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_OPENING_LINES = 2000
 _HEADING = re.compile(r"(.*?)\s*(?:[\[(](.*)[\])])?")
 
 
@@ -22,6 +24,7 @@ class Column:
     """Lower-case letters and digits; empty where the table has no header."""
     unit: str
     texts: list[str]
+    """For a long column of numbers, perhaps only the first."""
     values: Floats | None
     """None for a column of words. Blanks are NaN."""
 
@@ -60,11 +63,34 @@ class Table:
 
 
 def parse_table(text: str) -> Table:
-    lines = [
-        (n, line)
-        for n, line in enumerate(text.replace("\u2212", "-").replace("\xa0", " ").splitlines(), 1)
-        if re.search(r"\w", line)
+    lines = text.replace("\u2212", "-").replace("\xa0", " ").splitlines()
+    if len(lines) > 2 * _OPENING_LINES:
+        with suppress(ValueError):
+            return _regular_table(lines[:_OPENING_LINES], lines[_OPENING_LINES:])
+    return _table(lines)
+
+
+def _regular_table(opening: list[str], rest: list[str]) -> Table:
+    """A survey's horizon has a million rows. NumPy reads them if they differ from one another only in plain numbers."""
+    table, separator = _table(opening), _separator(opening[-40:])
+    cells = opening[-1].split(separator)
+    kinds = [(str(n), float if _is_number(cell.strip()) else f"U{len(cell) + 1}") for n, cell in enumerate(cells)]
+    rows = np.loadtxt([opening[-1], *rest], kinds, comments=None, delimiter=separator)
+    numbers = [rows[name] for name, kind in kinds if kind is float]
+    words_vary = any((rows[name] != rows[name][0]).any() for name, kind in kinds if kind is not float)
+    if words_vary or [column[0] for column in numbers] != [column[-1] for column in table.numbers]:
+        raise ValueError
+    columns = [
+        replace(column, texts=column.texts + column.texts[-1:] * (len(rows) - 1))
+        if column.values is None
+        else replace(column, values=np.r_[column.values, numbers.pop(0)[1:]])
+        for column in table.columns
     ]
+    return replace(table, columns=columns)
+
+
+def _table(text: list[str]) -> Table:
+    lines = [(n, line) for n, line in enumerate(text, 1) if re.search(r"\w", line)]
     body = [(n, line) for n, line in lines if not line.lstrip(' \t"').startswith(("#", "!", "//"))]
     separator = _separator([line for _, line in body[-40:]])
     rows = [(n, _split(line, separator)) for n, line in body]

@@ -16,6 +16,7 @@ from velostudio.formats.volumes import array_keys
 from velostudio.formats.wells import read_well
 from velostudio.project.loading import read_for_conversion, read_result
 from velostudio.survey.ensemble import Ensemble
+from velostudio.survey.grid import Grid
 from velostudio.survey.horizon import Horizon
 from velostudio.survey.volume import Volume
 from velostudio.survey.well import Well
@@ -91,8 +92,10 @@ class Item:
         return bool(np.nansum(np.abs(np.diff(steps, axis=0))) <= _SMOOTHEST_GEOLOGY * np.nansum(np.abs(steps)))
 
 
-def measure(item: Item) -> None:
+def measure(item: Item, grid: Grid | None = None) -> None:
     """Work out what the window will ask of `item`, so that a worker thread can bear the cost."""
+    if isinstance(item.data, Horizon) and grid and item.data.domain == grid.domain:
+        item.data.on_grid(grid)
     data, volumes = item.data, [item.data] if isinstance(item.data, Volume) else []
     if isinstance(data, Ensemble):
         volumes = [data.cube(name) for name in ("guide", "std", "error") if name in data.cube_names]

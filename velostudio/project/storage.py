@@ -159,7 +159,7 @@ def open_project(path: Path, found: Mapping[Path, Path] | None = None) -> Genera
             items.append(
                 replace(read(record), **{key: record[key] for key in ("id", "name", "built_from", "revision")})
             )
-            measure(items[-1])
+            measure(items[-1], next((item.data.grid for item in items if isinstance(item.data, Volume)), None))
         scenarios = tuple(Scenario(**{**record, "wells": tuple(record["wells"])}) for record in document["scenarios"])
         state = State(tuple(items), scenarios, document["current"])
         for scenario in (state.scenario, *scenarios):

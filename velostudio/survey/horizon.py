@@ -1,11 +1,14 @@
 """An interpreted surface."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Domain, Floats, Grid
+
+_MOST_MAPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,20 @@ class Horizon:
 
     def on_grid(self, grid: Grid) -> Floats:
         """z at each trace, from the points around it; NaN in holes and beyond the edge."""
+        # A large survey's takes a second, and all its volumes have the same traces.
+        traces = (grid.live.shape, grid.located, grid.inlines.tobytes(), grid.crosslines.tobytes())
+        key = (*traces, *(axis[ends].tobytes() for axis in (grid.x, grid.y) for ends in (0, -1, np.s_[:, 0])))
+        if (known := self._maps.get(key)) is None:
+            if len(self._maps) >= _MOST_MAPS:
+                self._maps.clear()
+            known = self._maps[key] = self._gridded(grid)
+        return known.copy()
+
+    @cached_property
+    def _maps(self) -> dict[object, Floats]:
+        return {}
+
+    def _gridded(self, grid: Grid) -> Floats:
         from scipy.spatial import KDTree
 
         if self.fills_gaps:
@@ -73,7 +90,7 @@ class Horizon:
             return np.full(grid.live.shape, np.nan)
         tree = KDTree(points)
         spacing = np.median(tree.query(points[:: 1 + len(points) // 1000], k=4)[0][:, 3])
-        distance, nearest = tree.query(np.stack([grid.x, grid.y], axis=-1), k=4)
+        distance, nearest = tree.query(np.stack([grid.x, grid.y], axis=-1), k=4, workers=-1)
         weight = 1 / (distance + 1e-3) ** 2
         return np.where(
             distance[..., 0] <= 0.75 * spacing, (weight * z[nearest]).sum(axis=-1) / weight.sum(axis=-1), np.nan

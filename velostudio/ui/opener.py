@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
@@ -10,9 +11,10 @@ from PySide6.QtWidgets import QWidget
 
 from velostudio.formats.options import ReadOptions
 from velostudio.project.importing import Reading, read_for_import
-from velostudio.project.items import Item
+from velostudio.project.items import Item, measure
 from velostudio.project.study import Study
 from velostudio.survey.errors import InputError
+from velostudio.survey.horizon import Horizon
 from velostudio.ui.import_dialog import ImportDialog
 from velostudio.ui.tasks import Tasks, single_step
 
@@ -67,11 +69,21 @@ class Opener(QObject):
             self._next()
 
     def _keep(self, items: list[Item]) -> None:
-        if old := self._queue[0].replaces:
-            self.study.update_item(replace(items[0], id=old.id))
+        old, grid = self._queue[0].replaces, self.study.state.grid
+
+        def add(_: object = None) -> None:
+            if old:
+                self.study.update_item(replace(items[0], id=old.id))
+            else:
+                self.study.add(*items)
+                self.study.select(items[0].id)
+
+        if isinstance(items[0].data, Horizon):
+            self.tasks.start(
+                single_step("Placing the horizon", lambda: list(map(partial(measure, grid=grid), items))), add
+            )
         else:
-            self.study.add(*items)
-            self.study.select(items[0].id)
+            add()
 
     def _fail(self, error: InputError) -> None:
         self.tasks.failed.emit(error)

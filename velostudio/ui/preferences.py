@@ -48,7 +48,7 @@ def resources_dialog(parent: QWidget, settings: Preferences) -> FormDialog:
     memory = QDoubleSpinBox(maximum=100_000, decimals=1, suffix=" GB")
     memory.setSpecialValueText("Half of the machine's")
     memory.setValue((now.memory or 0) / 1e9)
-    scheduler = QLineEdit(now.scheduler or "", placeholderText="None: sample on this machine")
+    scheduler = QLineEdit(now.scheduler or "", placeholderText="None: run on this machine")
     scheduler.setToolTip("Such as tcp://head:8786. The survey's data is sent to its workers.")
 
     def keep() -> None:

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import segyio
@@ -224,3 +226,27 @@ def test_a_large_volumes_slices_arrive_from_a_thread_and_are_the_same(loaded, mo
         (waited, at_once), (waited_when_large, later) = pictures(layer, 10**9), pictures(layer, 0)
         assert (waited, waited_when_large) == (False, True)
         assert at_once == later
+
+
+def test_a_run_that_was_killed_goes_on_from_its_members(loaded, qtbot, tmp_path, monkeypatch):
+    first = loaded
+    first.type_into(first.window.run_panel.members, 2000)
+    first.window.keeper.flush()
+    first.click(first.window.run_panel.run_button)
+    first.wait(lambda: first.study.preview is not None and len(first.study.preview) >= 3)
+    # What a kill would leave now.
+    left, finished = shutil.copytree(first.study.path.parent, tmp_path / "left"), first.study.preview.members[:3]
+    first.window.close()
+
+    user = Driver(qtbot)
+    user.drop(*left.glob("*.velo"))
+    user.wait_until_idle()
+    monkeypatch.setattr("velostudio.engine.running.job.sample_tile", None)
+    np.testing.assert_array_equal(user.run(members=3).members, finished)
+    user.window.close()
+
+
+def test_members_are_cleared_once_their_result_is_saved(loaded):
+    loaded.run(members=2)
+    loaded.window.keeper.flush()
+    assert [path.suffix for path in loaded.study.path.parent.glob("*.data/*")] == [".h5"]

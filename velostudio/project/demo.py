@@ -43,7 +43,7 @@ def demo_state(shape: tuple[int, int, int] = (128, 96, 128)) -> Generator[Progre
     return state.adding(Item("Top reservoir", _time_horizon(earth.velocity.numpy(), grid))).configured(members=20)
 
 
-def elastic_demo_state(shape: tuple[int, int, int] = (128, 40, 96)) -> Generator[Progress, None, State]:
+def elastic_demo_state(shape: tuple[int, int, int] = (128, 24, 128)) -> Generator[Progress, None, State]:
     """Three angle stacks and two wells, from which the initial model has to be made."""
     yield Progress("Making the demo survey", 0)
     from velostudio.engine.training.elastic_examples import demo_stacks

@@ -21,6 +21,7 @@ from velostudio.project.items import Item, Pick, Source, measure, read_items
 from velostudio.project.loading import read_result
 from velostudio.project.state import Scenario, State
 from velostudio.project.study import Cursor
+from velostudio.project.unfinished import clear_saved_members
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.horizon import Horizon
@@ -94,6 +95,7 @@ def save_project(project: Project, path: Path) -> Generator[Progress, None, Path
         if re.fullmatch(r"([0-9a-f]{12}|\.partial-[0-9a-f]{8})-[0-9a-f]{8}\.h5", file.name) and file.name not in text:
             with suppress(OSError):
                 file.unlink()
+    clear_saved_members(data_folder(path), project.state)
     return path
 
 

@@ -44,11 +44,7 @@ class Keeper(QObject):
         return Project(self.study.state, self.study.cursor, deepcopy(self.study.view))
 
     def _needs_saving(self) -> bool:
-        """The demo, which has no file behind it, is saved only if the user asks."""
-        has_files = any(item.source for item in self.study.state.items)
-        if self.study.path is None and has_files:
-            self.study.path = autosave.new_autosave()
-        return self.study.path is not None and self._project() != self._saved
+        return autosave.path_for(self.study) is not None and self._project() != self._saved
 
     def _autosave(self) -> None:
         if self.is_saving:

@@ -2,15 +2,21 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
 from velostudio.engine.progress import Progress, relay
+from velostudio.formats.files import check_writable
 from velostudio.project.api import build_steps, invert_steps
+from velostudio.project.autosave import path_for
 from velostudio.project.items import Item, measure
 from velostudio.project.state import Scenario, State
+from velostudio.project.storage import data_folder
 from velostudio.project.study import Study
+from velostudio.project.unfinished import members_folder
 from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.resources import Estimate, Resources
@@ -67,11 +73,22 @@ class Runner(QObject):
         while self.queue and not self.is_running:
             self._name = self.queue.pop(0)
             for scenario in (each for each in state.scenarios if each.name == self._name):
-                resources = replace(Preferences().resources(), earlier=state.result(scenario))
+                resources = replace(
+                    Preferences().resources(), earlier=state.result(scenario), folder=self._folder(scenario)
+                )
                 work = relay(_steps(state, scenario, resources), _measured)
                 self._signature, self._stage = state.signature(scenario), ""
                 self._task = self.tasks.start(work, self._end, self._fail, self._progress)
                 self.progressed.emit(0, "Starting")
+
+    def _folder(self, scenario: Scenario) -> Path | None:
+        """A project that cannot be written to can still be run."""
+        with suppress(OSError, InputError):
+            if path := path_for(self.study):
+                check_writable(path)
+                data_folder(path).mkdir(exist_ok=True)
+                return members_folder(data_folder(path), scenario)
+        return None
 
     def cancel(self) -> None:
         """Takes effect at once, on the queue too; the thread winds down by itself."""

@@ -19,7 +19,7 @@ class MemberStore:
         self.shape, self.count, self._type = shape, 0, member_type(shape)
         self._size = math.prod(shape) * self._type.itemsize
         if path:
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.touch()
         self._file = path.open("rb+") if path else tempfile.TemporaryFile(prefix="velostudio-")  # noqa: SIM115
         weakref.finalize(self, self._file.close)

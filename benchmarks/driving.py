@@ -68,7 +68,7 @@ def watched(window: Window, act) -> tuple[float, float]:
     pause(1)
     settle(window)
     seconds = time.perf_counter() - began
-    pause(100)
+    pause(300)
     timer.stop()
     assert not window.banner.isVisible(), window.banner.text.text()
     return seconds, 1000 * np.diff(beats).max()

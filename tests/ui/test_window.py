@@ -212,7 +212,8 @@ def test_a_large_volumes_slices_arrive_from_a_thread_and_are_the_same(loaded, mo
     feeds += [feed for scene in user.window.cubes.scenes for feed in scene.feeds]
 
     def pictures(layer, largest):
-        monkeypatch.setattr("velostudio.ui.feed.LARGEST_READ_AT_ONCE", largest)
+        for limit in ("LARGEST_FIRST_READ", "LARGEST_READ_AT_ONCE"):
+            monkeypatch.setattr(f"velostudio.ui.feed.{limit}", largest)
         user.study.set_view(layer=layer)
         user.click_on(user.inline, (3, 10, 2))
         user.click_on(user.inline, (61, 10, 27))

@@ -23,10 +23,11 @@ ROWS_AT_ONCE = 24_000_000
 """Values in a slab of rows from a file of traces, each of which costs a pass through the whole file."""
 _SLAB_VALUES = 4_000_000
 _THREADS = min(os.cpu_count() or 1, 4)
-_RESIDENT_BYTES = 2.5e9
+_MOST_RESIDENT = 2.5e9
 
 _large_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 _listing = threading.Lock()
+_resident_limit = _MOST_RESIDENT
 
 
 def mapped(file: Any, dtype: Any, offset: int = 0, shape: Sequence[int] | None = None, mode: Any = "r") -> np.ndarray:
@@ -41,9 +42,15 @@ def watched(array: np.memmap) -> np.ndarray:
     return np.asarray(array)
 
 
+def keep_pages_within(budget: float) -> None:
+    """From now on, and for the whole process."""
+    global _resident_limit
+    _resident_limit = min(budget / 2, _MOST_RESIDENT)
+
+
 def let_go_of_pages() -> None:
     """Pages that have been read count against this process until it hands them back to the system's cache."""
-    if _large_maps and hasattr(mmap, "MADV_DONTNEED") and psutil.Process().memory_info().rss > _RESIDENT_BYTES:
+    if _large_maps and hasattr(mmap, "MADV_DONTNEED") and psutil.Process().memory_info().rss > _resident_limit:
         with _listing:
             maps = list(_large_maps)
         for pages in maps:

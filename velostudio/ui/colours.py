@@ -41,6 +41,8 @@ class Scale:
     def text(self, value: float) -> str:
         if math.isnan(value):
             return "no data"
+        if self.unit == "chance":
+            return f"{value:.0%}"
         return (
             units.text(value, self.unit)
             if self.high - self.low > 50

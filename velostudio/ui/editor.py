@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from velostudio.engine.editing import regions
 from velostudio.engine.editing.regions import NOTHING, Region
 from velostudio.project.editing import resampling_only, with_edited
+from velostudio.project.items import Item, measure
 from velostudio.project.study import Index, Study
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Floats, Grid
@@ -123,7 +124,11 @@ class Editor(QObject):
             if self._waiting:
                 self._start()
 
-        self.tasks.start(single_step("Editing", partial(change, layer.volume, region)), keep, self._fail)
+        def work() -> Volume:
+            measure(Item("", volume := change(layer.volume, region), revision=0))
+            return volume
+
+        self.tasks.start(single_step("Editing", work), keep, self._fail)
 
     def _fail(self, error: InputError) -> None:
         self._waiting.clear()

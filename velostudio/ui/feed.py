@@ -14,7 +14,7 @@ from velostudio.survey.scratch import slabs
 from velostudio.survey.volume import Part, Samples, Volume
 from velostudio.ui.layers import Layer
 
-LARGEST_READ_AT_ONCE = 2**27
+LARGEST_FIRST_READ, LARGEST_READ_AT_ONCE = 2**24, 2**27
 """The values behind a volume: for a percentile, those of all the members."""
 _NEIGHBOURS = 8
 _MILLISECONDS_BETWEEN_LOOKS = 5
@@ -30,8 +30,11 @@ class _Block:
     positions: range
     values: Future[list[Samples]]
 
+    def is_of(self, volumes: Sequence[Volume]) -> bool:
+        return [id(volume.values) for volume in volumes] == [id(volume.values) for volume in self.volumes]
+
     def holds(self, volumes: Sequence[Volume], position: int) -> bool:
-        return position in self.positions and [id(v.values) for v in volumes] == [id(v.values) for v in self.volumes]
+        return position in self.positions and self.is_of(volumes)
 
 
 class SliceFeed(QObject):
@@ -53,8 +56,10 @@ class SliceFeed(QObject):
         key: list[slice] = [np.s_[:: max(math.ceil(size / self._largest), 1)] for size in volume.grid.shape]
         is_reduction = isinstance(volume.values, Reduction)
         behind = volume.values.members if isinstance(volume.values, Reduction) else volume.values
-        if math.prod(behind.shape) <= LARGEST_READ_AT_ONCE:
-            self._block = None
+        # The first read of a volume in a file maps its pages, and later ones are quick.
+        is_familiar = block is not None and block.is_of(layer.volumes) and block.values.done()
+        if math.prod(behind.shape) <= (LARGEST_READ_AT_ONCE if is_familiar else LARGEST_FIRST_READ):
+            self._block = block if is_familiar else None
             return layer.paint([v.read((*key[: self.axis], position, *key[self.axis + 1 :])) for v in layer.volumes])
         if block and block.holds(layer.volumes, position) and block.values.done():
             return layer.paint([part[position - block.positions.start] for part in block.values.result()])

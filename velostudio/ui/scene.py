@@ -211,6 +211,8 @@ class Scene:
             margin = 0.12 * (last - first)
             unit = f" {units.name(z_unit_name(grid))}" if axis == Z else ""
             values = ticks(first, last - margin, 4.6) if axis == Z else ticks(first + margin, last - margin, 2.4)
+            if grid.shape[axis] * abs(frame.cell[axis]) < 0.25 * size:
+                values = values[len(values) // 2 :][:1]
             marks = [(value, f"{value:g}{unit}", offset) for value in values] + [
                 ((first + last) / 2, name, 2.6 * offset)
             ]

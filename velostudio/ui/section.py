@@ -3,10 +3,11 @@
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent
 
 from velostudio.engine.editing.regions import Region
@@ -21,7 +22,7 @@ from velostudio.ui.layers import Layer
 
 Z, INLINE, CROSSLINE = range(3)
 _NEAR_TRACES = 2.5
-_WAITING_OPACITY = 0.6
+_DIMMED, _MILLISECONDS_TO_DIM = 0.5, 150
 _SELECTED = "#ffe14d"
 _TINTS = np.array([[0, 0, 0, 0], [255, 225, 77, 120], [20, 20, 30, 110]], np.uint8)
 _STEP_KEYS = {
@@ -103,6 +104,9 @@ class Section(pg.PlotWidget):
         )
         self._marks: list[pg.GraphicsObject] = []
         self.picture = pg.ImageItem(axisOrder="row-major")
+        # The last slice stays while the next is read, and is dimmed if that takes long enough to mislead.
+        self._dimming = QTimer(self, singleShot=True, interval=_MILLISECONDS_TO_DIM)
+        self._dimming.timeout.connect(partial(self.picture.setOpacity, _DIMMED))
         self.crosshair = [pg.InfiniteLine(angle=angle, pen=pg.mkPen(theme.CURSOR_COLOUR + "b0")) for angle in (0, 90)]
         self.prior_line = pg.InfiniteLine(
             angle=0,
@@ -142,11 +146,12 @@ class Section(pg.PlotWidget):
         layer, position = self._layer, self.index[self.axis]
         if self._drawn != (drawn := (layer.appearance, position)):
             colours = self.feed.picture(layer, position)
-            # While a slice is being read, the last one stays, dimmed.
-            self.picture.setOpacity(_WAITING_OPACITY if colours is None else 1)
             self._drawn = None if colours is None else drawn
             if colours is not None:
-                self.picture.setImage(colours, levels=None)
+                self._dimming.stop()
+                self.picture.setImage(colours, levels=None, opacity=1)
+            elif not self._dimming.isActive():
+                self._dimming.start()
         if self.picture.image is not None:
             self.picture.setRect(self._extent())
 

@@ -21,6 +21,7 @@ from velostudio.survey.ensemble import Ensemble
 from velostudio.survey.errors import InputError
 from velostudio.survey.grid import Grid
 from velostudio.survey.resources import Estimate, Resources
+from velostudio.survey.scratch import keep_pages_within
 from velostudio.survey.volume import Cube, Samples
 
 Result = TypeVar("Result", bound=Ensemble)
@@ -135,7 +136,8 @@ def _detail(text: str, crew: Crew) -> str:
 def run(make: Callable[[Resources], Job[Result]], resources: Resources | None) -> Generator[Progress, None, Result]:
     """If a GPU runs out of memory, the job starts again in tiles of half the size."""
     yield Progress("Reading", 0)
-    job = make(resources or Resources())
+    keep_pages_within((resources := resources or Resources()).budget)
+    job = make(resources)
     while True:
         with suppress(torch.OutOfMemoryError):
             return (yield from job.steps())

@@ -9,11 +9,12 @@ import segyio.tools
 from numpy.typing import NDArray
 
 from velostudio.survey.errors import InputError
-from velostudio.survey.scratch import mapped
+from velostudio.survey.scratch import mapped, slabs
 from velostudio.survey.volume import Samples
 
 TEXT_BYTES, FILE_HEADER_BYTES, TRACE_HEADER_BYTES = 3200, 3600, 240
 _IBM, _IEEE = 1, 5
+_BYTES_AT_A_TIME = 250_000_000
 _SAMPLE_TYPES = {1: "u4", 2: "i4", 3: "i2", 5: "u4", 6: "f8", 8: "i1", 9: "i8", 10: "u4", 11: "u2", 12: "u8", 16: "u1"}
 
 
@@ -41,6 +42,7 @@ class Traces:
             (self.count, rows), sample_type, self.bytes, self.start + header_bytes, (self.stride, sample_type.itemsize)
         )
         self.notes: list[str] = []
+        self._fields: dict[tuple[int, str], NDArray[Any]] = {}
         if self.format in (_IBM, _IEEE):
             self.format = {"ibm": _IBM, "ieee": _IEEE}[sample_format] if sample_format else self._true_float_format()
 
@@ -53,7 +55,11 @@ class Traces:
 
     def header(self, byte: int, kind: str = "i4") -> NDArray[Any]:
         """One field of every trace header."""
-        return np.ndarray(self.count, self.order + kind, self.bytes, self.start + byte - 1, self.stride)
+        if (byte, kind) not in self._fields:
+            field = np.ndarray(self.count, self.order + kind, self.bytes, self.start + byte - 1, self.stride)
+            parts = slabs((self.count, self.stride), values=_BYTES_AT_A_TIME)
+            self._fields[byte, kind] = np.concatenate([field[:0], *(field[part].copy() for part in parts)])
+        return self._fields[byte, kind]
 
     def decode(self, raw: NDArray[Any], as_format: int | None = None) -> Samples:
         """From a copy of part of `samples`, which this may overwrite."""

@@ -19,7 +19,7 @@ from velostudio.ui.layers import Layer, Layers
 from velostudio.ui.scene import Frame, Scene
 from velostudio.ui.tasks import Tasks, single_step
 
-_MILLISECONDS_AFTER_A_CHANGE = 30
+_MILLISECONDS_AFTER_A_CHANGE, _MILLISECONDS_BETWEEN_VIEWS = 30, 6
 
 
 class CubePanel(QWidget):
@@ -39,7 +39,7 @@ class CubePanel(QWidget):
         self.view.GetRenderWindow().AddObserver("StartEvent", self._before_render)
         self.titles = [theme.label(kind="heading") for _ in self.scenes]
         self.colour_bars = [ColourBar() for _ in self.scenes]
-        self._furnished: object = None
+        self._furnished: dict[Scene, object] = {}
         self._framed: object = None
         self._drag: tuple[int, int, Floats, Floats] | None = None
         self._redraw = QTimer(self, singleShot=True, interval=0)
@@ -113,18 +113,18 @@ class CubePanel(QWidget):
             units.name("m"),
         )
         for scene, layer in zip(self.scenes, self.shown, strict=False):
-            scene.show_layer(layer, frame, self.study.cursor.on(grid))
-            if furniture != self._furnished:
+            if unfurnished := self._furnished.get(scene) != furniture:
+                self._furnished[scene] = furniture
                 scene.show_furniture(frame, tracks, horizons, state.scenario.prior_depth)
-        rebuilt, self._furnished = furniture != self._furnished, furniture
+            if scene.show_layer(layer, frame, self.study.cursor.on(grid)) or unfurnished:
+                # One view a turn: all three at once would stall the window.
+                self._redraw.start(_MILLISECONDS_BETWEEN_VIEWS)
+                return
         if geometry != self._framed:
             self._framed = geometry
             self._aim_camera()
         self._request_extras(frame)
-        if rebuilt:
-            self._redraw.start(_MILLISECONDS_AFTER_A_CHANGE)
-        else:
-            self.view.update()
+        self.view.update()
 
     def _request_extras(self, frame: Frame) -> None:
         view, ensemble = self.study.view, self.study.ensemble if self.study.preview is None else None

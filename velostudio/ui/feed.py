@@ -58,11 +58,11 @@ class SliceFeed(QObject):
         behind = volume.values.members if isinstance(volume.values, Reduction) else volume.values
         # The first read of a volume in a file maps its pages, and later ones are quick.
         is_familiar = block is not None and block.is_of(layer.volumes) and block.values.done()
+        if block and is_familiar and position in block.positions:
+            return layer.paint([part[position - block.positions.start] for part in block.values.result()])
         if math.prod(behind.shape) <= (LARGEST_READ_AT_ONCE if is_familiar else LARGEST_FIRST_READ):
             self._block = block if is_familiar else None
             return layer.paint([v.read((*key[: self.axis], position, *key[self.axis + 1 :])) for v in layer.volumes])
-        if block and block.holds(layer.volumes, position) and block.values.done():
-            return layer.paint([part[position - block.positions.start] for part in block.values.result()])
         # A read that has begun is left to end, so that a dragged slider queues no more than the newest.
         if not block or block.values.done() or (not block.holds(layer.volumes, position) and block.values.cancel()):
             count = 1 if is_reduction else _NEIGHBOURS

@@ -86,8 +86,9 @@ class Scene:
             plane.InterpolateOff()
             renderer.AddActor(plane)
 
-    def show_layer(self, layer: Layer, frame: Frame, index: Index) -> None:
-        self.frame, shape = frame, frame.grid.shape
+    def show_layer(self, layer: Layer, frame: Frame, index: Index) -> bool:
+        """True if it painted more than a slice that had moved."""
+        self.frame, shape, repainted = frame, frame.grid.shape, False
         self._edges.points = frame.to_scene(np.vstack([frame.outline(axis, index[axis]) for axis in range(3)]))
         for axis, plane in enumerate(self._planes):
             down, across = (each for each in range(3) if each != axis)
@@ -100,6 +101,7 @@ class Scene:
             if colours is None:
                 plane.SetVisibility(self._drawn[axis][:2] == drawn[:2])
                 continue
+            repainted |= self._drawn[axis][:2] != drawn[:2]
             self._drawn[axis], self._layers[axis] = drawn, layer
             image = pv.ImageData(dimensions=(colours.shape[1], colours.shape[0], 1))
             image.point_data["colours"] = colours.reshape(-1, 4)
@@ -116,6 +118,7 @@ class Scene:
             matrix.DeepCopy(np.r_[frame.to_scene(np.vstack([steps, origin])).T.ravel(), 0, 0, 0, 1])
             plane.SetUserMatrix(matrix)
             plane.GetMapper().BorderOn()
+        return repainted
 
     def show_extra(self, actor: vtkProp3D | None) -> None:
         """An isosurface or a cloud."""

@@ -1,6 +1,7 @@
 """Run generators of progress off the GUI thread."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable, Generator
@@ -13,6 +14,7 @@ from velostudio.engine.progress import Progress, finish
 from velostudio.survey.errors import InputError
 
 Work = Generator[Progress, None, Any]
+_NICENESS = 5
 _SECONDS_BETWEEN_UPDATES, _SECONDS_A_TURN = 0.1, 0.0005
 
 
@@ -42,6 +44,9 @@ class Task(QThread):
         self.cancelled = True
 
     def run(self) -> None:
+        if sys.platform == "linux":
+            # There Qt's low priority does nothing, and niceness is each thread's own.
+            os.nice(_NICENESS)
         try:
             with closing(self._work):
                 self._happened.emit("succeeded", finish(self._work, self._report))
@@ -99,7 +104,7 @@ class Tasks(QObject):
             task.succeeded.connect(on_success)
         task.finished.connect(self._forget_sender)
         self.running.append(task)
-        task.start()
+        task.start(QThread.Priority.LowPriority)
         return task
 
     def attempt(self, act: Callable[[], object], *_: object) -> None:

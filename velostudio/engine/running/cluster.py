@@ -8,6 +8,8 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from velostudio.engine.progress import finish
 from velostudio.engine.running.crew import Call, Crew, Outcome, Shared, Task, packed, unpacked
 from velostudio.survey.errors import InputError
@@ -44,6 +46,9 @@ class _Cluster(Crew):
         self.client = client
         self._sent: dict[Shared, Any] = {}
 
+    def size(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
     def outcomes(self, tasks: Sequence[Task], call_for: Callable[[Task], Call]) -> Iterator[Outcome]:
         futures: deque[Any] = deque()
         return (self._first_of(tasks[number:], call_for, futures) for number in range(len(tasks)))
@@ -65,7 +70,7 @@ class _Cluster(Crew):
                 else:
                     result = futures[0].result(_SECONDS_BETWEEN_LOOKS)
                     futures.popleft()
-                    return unpacked(result)
+                    return unpacked(result) if isinstance(result, bytes) else result
             except TimeoutError:
                 continue
             except (CancelledError, KilledWorker, OSError) as error:
@@ -87,7 +92,7 @@ class _Cluster(Crew):
         return self.client.submit(_call, own, list(shared), *map(self._sent.get, shared.values()), pure=False)
 
 
-def _call(own: bytes, places: Sequence[int], *parcels: tuple[str, bytes]) -> bytes:
+def _call(own: bytes, places: Sequence[int], *parcels: tuple[str, bytes]) -> bytes | np.ndarray:
     """On a worker, which keeps the last shared arguments on its device."""
     function, arguments = unpacked(own)
     with _opening:
@@ -95,4 +100,6 @@ def _call(own: bytes, places: Sequence[int], *parcels: tuple[str, bytes]) -> byt
             arguments[place] = _opened[key] = _opened.pop(key) if key in _opened else unpacked(data)
         while len(_opened) > _MOST_OPENED:
             _opened.popitem(last=False)
-    return packed(finish(function(*arguments)))
+    result = finish(function(*arguments))
+    # Dask sends an array without copying it.
+    return result if isinstance(result, np.ndarray) else packed(result)

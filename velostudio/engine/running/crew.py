@@ -36,6 +36,10 @@ class Crew:
     status = ""
     """A word on the workers, for the user."""
 
+    def size(self) -> int:
+        """The calls that it can make at once."""
+        return 1
+
     def outcomes(self, tasks: Sequence[Task], call_for: Callable[[Task], Call]) -> Iterator[Outcome]:
         """One for each task, to be finished before the next is taken. `call_for` may be asked twice for a task."""
         return (call_for(task).start() for task in tasks)

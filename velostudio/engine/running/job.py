@@ -1,5 +1,6 @@
 """The course of every run: estimate, prepare each tile, then sample and blend the members."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
@@ -95,7 +96,7 @@ class Job(ABC, Generic[Result]):
         store = MemberStore(self.shape, folder and folder / f"members-{self.fingerprint}.bin")
         yield from self._recover(store)
         size = self.batch if len(self.tiles) == 1 else min(self.batch, MOST_MOSAICS)
-        batches = [range(first, min(first + size, count)) for first in range(store.count, count, size)]
+        batches = list(_batches(range(store.count, count), size, math.ceil(crew.size() / len(numbers))))
 
         def call_for(task: tuple[int, range]) -> Call:
             return Call(sample_tile, self._posteriors.argument(task[0]), self.network, self.seed, task[1])
@@ -127,6 +128,14 @@ class Job(ABC, Generic[Result]):
                     return
                 store.add(earlier.whole_member(store.count))
             yield Progress("Taking up the finished members", store.count / self.count)
+
+
+def _batches(members: range, largest: int, workers: int) -> Iterator[range]:
+    """They shrink toward the end, so that no worker is left idle."""
+    while members:
+        size = min(largest, math.ceil(len(members) / workers))
+        yield members[:size]
+        members = members[size:]
 
 
 def _detail(text: str, crew: Crew) -> str:

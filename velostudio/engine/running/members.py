@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from velostudio.survey.ensemble import Packed, member_of, member_type
-from velostudio.survey.scratch import filled, mapped, scratch_array, slabs
+from velostudio.survey.scratch import CACHED_VALUES, filled, mapped, scratch_array, slabs
 from velostudio.survey.volume import Cube, Samples
 
 
@@ -52,7 +52,7 @@ class MemberStore:
             self._squares[slab] += departure * (departure - step)
             return self._mean[slab] + step
 
-        self._mean = filled(self.shape, updated)
+        self._mean = filled(self.shape, updated, values=4 * CACHED_VALUES)
 
     def _members(self) -> Cube:
         raw = mapped(self._file, self._type, 0, (self.count, *self.shape))

@@ -94,13 +94,15 @@ class Item:
 
 def measure(item: Item, grid: Grid | None = None) -> None:
     """Work out what the window will ask of `item`, so that a worker thread can bear the cost."""
-    if isinstance(item.data, Horizon) and grid and item.data.domain == grid.domain:
-        item.data.on_grid(grid)
-    data, volumes = item.data, [item.data] if isinstance(item.data, Volume) else []
-    if isinstance(data, Ensemble):
-        volumes = [data.cube(name) for name in ("guide", "std", "error") if name in data.cube_names]
-    _ = item.fingerprint, item.is_velocity and item.is_smooth, [volume.glimpse for volume in volumes]
-    _ = isinstance(data, Ensemble) and data.mean_absolute_error
+    match item.data:
+        case Horizon() as horizon if grid and horizon.domain == grid.domain:
+            horizon.on_grid(grid)
+        case Volume() as volume:
+            _ = volume.glimpse, item.is_velocity and item.is_smooth
+        case Ensemble() as ensemble:
+            shown = [name for name in ("guide", "std", "error") if name in ensemble.cube_names]
+            _ = ensemble.mean_absolute_error, [ensemble.cube(name).glimpse for name in shown]
+    _ = item.fingerprint
 
 
 def read_items(path: Path, options: ReadOptions) -> list[Item]:

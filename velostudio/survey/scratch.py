@@ -59,11 +59,15 @@ def let_go_of_pages() -> None:
             ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(len(pages)), mmap.MADV_DONTNEED)
 
 
+def _cuts(shape: Sequence[int], axis: int, values: int) -> list[slice]:
+    count = math.ceil(shape[axis] / max(1, values * shape[axis] // max(math.prod(shape), 1)))
+    return [slice(number * shape[axis] // count, (number + 1) * shape[axis] // count) for number in range(count)]
+
+
 def slabs(shape: Sequence[int], axis: int = 0, values: int = _SLAB_VALUES) -> Iterator[slice]:
     """Of equal thickness, and of at most so many values unless they are one cell thick."""
-    count = math.ceil(shape[axis] / max(1, values * shape[axis] // max(math.prod(shape), 1)))
-    for number in range(count):
-        yield slice(number * shape[axis] // count, (number + 1) * shape[axis] // count)
+    for slab in _cuts(shape, axis, values):
+        yield slab
         let_go_of_pages()
 
 
@@ -77,7 +81,7 @@ def over_slabs(
         let_go_of_pages()
         return outcome
 
-    if len(parts := list(slabs(shape, axis, values))) < 2:
+    if len(parts := _cuts(shape, axis, values)) < 2:
         return list(map(done, parts))
     with ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(done, parts))

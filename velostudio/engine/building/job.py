@@ -19,7 +19,7 @@ from velostudio.engine.device import best_device, network_precision
 from velostudio.engine.networks.compact import CompactNetwork
 from velostudio.engine.networks.published.unet import PublishedNetwork
 from velostudio.engine.networks.weights import load_network, shipped_path
-from velostudio.engine.progress import Progress, relay
+from velostudio.engine.progress import Progress, relay, share_of
 from velostudio.engine.running import planning
 from velostudio.engine.running.crew import Call, Crew, Shared
 from velostudio.engine.running.job import Job, run
@@ -136,7 +136,7 @@ class _Build(Job[Ensemble]):
             return Call(WideGuide.fit_at_wells, shared, tiles[number], inputs.evidence(tiles[number]))
 
         def progress(done: int, share: float) -> Progress:
-            return Progress("Fitting the image at the wells", (done + share) / len(holding), crew.status)
+            return Progress("Fitting the image at the wells", share_of(done, len(holding), share), crew.status)
 
         outcomes = crew.outcomes(list(holding), fit)
         for done, (number, logs) in enumerate(holding.items()):

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import torch
 
-from velostudio.engine.progress import Progress, relay
+from velostudio.engine.progress import Progress, relay, share_of
 from velostudio.engine.running.cluster import crew_at
 from velostudio.engine.running.crew import Call, Crew, Shared
 from velostudio.engine.running.members import MemberStore
@@ -84,7 +84,9 @@ class Job(ABC, Generic[Result]):
         count = len(self.live_tiles)
 
         def progress(done: int, share: float) -> Progress:
-            return Progress(stage, (done + share) / count, _detail(f"tile {done + 1} of {count}" * (count > 1), crew))
+            return Progress(
+                stage, share_of(done, count, share), _detail(f"tile {done + 1} of {count}" * (count > 1), crew)
+            )
 
         outcomes = crew.outcomes(self.live_tiles, call_for)
         for done, number in enumerate(self.live_tiles):
